@@ -1,0 +1,38 @@
+# Tests and lints use the release profile, so that one build of the dependencies serves everything.
+CARGO_FLAGS := --release --locked
+VENV := target/python
+
+.PHONY: build demo test bench evaluate openapi setup
+
+build: setup
+	cargo build $(CARGO_FLAGS)
+
+demo: build
+	scripts/demo.sh
+
+test: setup $(VENV)/lint
+	cargo fmt --check
+	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
+	$(VENV)/bin/ruff check --quiet benches tests
+	$(VENV)/bin/ruff format --check --quiet benches tests
+	$(VENV)/bin/mypy --config-file benches/mypy.ini benches
+	cargo test $(CARGO_FLAGS)
+
+bench: build $(VENV)/bench
+	scripts/install-packages.sh wrk
+	$(VENV)/bin/python benches/run.py $(if $(DATA),--data "$(DATA)") $(ONLY)
+
+evaluate: build
+	python3 benches/evaluate.py "$(DATA)" $(ONLY)
+
+openapi: build
+	target/release/tracecast openapi > openapi/openapi.json
+
+setup:
+	@scripts/install-packages.sh
+	@scripts/install-libtorch.sh
+
+$(VENV)/%: benches/requirements-%.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@

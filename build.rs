@@ -1,0 +1,9 @@
+//! Records where libtorch is, so that the binary runs with no variable set.
+
+fn main() {
+    println!("cargo::rerun-if-changed=migrations");
+    let folder = std::env::var("DEP_TCH_LIBTORCH_LIB").expect("torch-sys names its library folder");
+    let folder = std::fs::canonicalize(folder).expect("libtorch is installed: run `make setup`");
+    // A RUNPATH, unlike an RPATH, lets LD_LIBRARY_PATH swap in a libtorch that has CUDA.
+    println!("cargo::rustc-link-arg=-Wl,--enable-new-dtags,-rpath,{}", folder.display());
+}
