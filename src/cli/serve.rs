@@ -1,0 +1,61 @@
+//! `serve` and `worker`: run until a signal, then drain.
+
+use std::io::IsTerminal;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+use tracecast::app::App;
+use tracecast::config::Config;
+use tracecast::error::Result;
+use tracing_subscriber::EnvFilter;
+
+#[derive(clap::Args, Serialize)]
+pub struct Flags {
+    /// A TOML file of settings
+    #[arg(long, env = "TRACECAST_CONFIG", value_name = "FILE")]
+    #[serde(skip)]
+    config: Option<PathBuf>,
+    /// The API's address [default: 127.0.0.1:8080]
+    #[arg(long, value_name = "ADDRESS")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    listen: Option<SocketAddr>,
+    /// Where to run PostgreSQL if there is no DATABASE_URL [default: ~/.local/share/tracecast]
+    #[arg(long, value_name = "DIR")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data_dir: Option<PathBuf>,
+    /// Jobs to run at once [default: 2]
+    #[arg(long, value_name = "COUNT")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workers: Option<usize>,
+}
+
+pub fn run(flags: Flags, start: impl AsyncFnOnce(Config) -> Result<App>) -> anyhow::Result<()> {
+    let config = Config::load(flags.config.as_deref(), &flags)?;
+    let filter = EnvFilter::try_new(&config.log).context("the setting `log` is not a tracing filter")?;
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
+
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let app = start(config).await?;
+        match app.address {
+            Some(address) => println!("Tracecast is listening on http://{address}"),
+            None => println!("Tracecast is waiting for jobs"),
+        }
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        tracing::info!("shutting down");
+        app.shut_down().await;
+        Ok(())
+    });
+    // Whatever outlasted the drain is not waited for.
+    runtime.shutdown_background();
+    outcome
+}

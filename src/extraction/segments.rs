@@ -1,0 +1,227 @@
+//! Segments: the clusters of a sample, kept as centroids so that new data can be matched to them.
+
+use std::collections::BTreeMap;
+
+use ndarray::Axis;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::error::Result;
+use crate::extraction::efection::{self, LARGEST_SHARE, Search};
+use crate::extraction::filter::{self, Dropped};
+use crate::extraction::sample::{Attribute, points};
+use crate::extraction::scaler::Scaler;
+use crate::extraction::{label, sequal};
+use crate::ml::cluster::{Clusterer, Sweep};
+use crate::ml::line::Line;
+use crate::ml::points::{Clustering, Points, distance, nearest};
+use crate::ml::stats;
+use crate::progress::Share;
+
+/// A cluster with less of the sample has too little to train on, and joins its neighbours.
+const SMALLEST_SHARE: f64 = 0.01;
+const RADIUS_QUANTILE: f64 = 0.99;
+/// In standard deviations. Without a floor, a segment of one repeated value would match nothing else.
+const LEAST_RADIUS: f64 = 0.25;
+
+/// What picks the attributes to cluster on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Selector {
+    /// One attribute, with k-means.
+    #[default]
+    Sequal,
+    /// One or several attributes, and the clustering method.
+    Efection,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Segment {
+    pub id: usize,
+    pub label: String,
+    /// The centre in the attributes' own units; null where an attribute is unknown.
+    pub centroid: BTreeMap<String, Option<f64>>,
+    /// The centre in the scaled space, where distances are measured.
+    pub scaled_centroid: Vec<f64>,
+    /// Data farther than this from the centroid is unmatched.
+    pub radius: f64,
+    /// Its share of the records or windows.
+    pub share: f64,
+}
+
+/// With no attributes, there is one segment that holds everything.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Segmentation {
+    pub attributes: Vec<String>,
+    scalers: Vec<Scaler>,
+    pub method: Option<Clusterer>,
+    pub segments: Vec<Segment>,
+    pub dropped: Vec<Dropped>,
+    pub given: Option<Given>,
+}
+
+/// Segments that a column of text defines, in place of clustering.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Given {
+    pub column: String,
+    /// Each has a segment, and all other values share the one after.
+    values: Vec<String>,
+}
+
+impl Given {
+    pub fn segment(&self, value: Option<&str>) -> usize {
+        self.values.iter().position(|known| Some(known.as_str()) == value).unwrap_or(self.values.len())
+    }
+}
+
+/// The stored segment nearest to an incoming centroid.
+#[derive(Debug, Clone, Copy)]
+pub struct Match {
+    pub segment: usize,
+    pub distance: f64,
+    /// Whether it lies within that segment's radius.
+    pub matched: bool,
+}
+
+impl Segmentation {
+    /// Filters the sample, picks attributes, and clusters them into at most `most` segments.
+    pub fn find(
+        sample: Vec<Attribute>,
+        selector: Selector,
+        most: usize,
+        seed: u64,
+        share: Share,
+    ) -> Result<Self> {
+        let (kept, dropped) = filter::apply(sample);
+        let named =
+            |names: &[String]| kept.iter().filter(|kept| names.contains(&kept.name)).collect::<Vec<_>>();
+        let counts: Vec<_> = (2..=most).collect();
+        let search = Search { methods: &Clusterer::ALL, counts: &counts, most_attributes: 3, seed };
+        let best = match selector {
+            Selector::Efection => efection::search(&kept, &search, share)?.best,
+            Selector::Sequal => share.done().map(|()| None)?,
+        };
+        let (attributes, method) = match &best {
+            Some(best) => (named(&best.attributes), best.method),
+            None => (
+                sequal::rank(&kept).into_iter().take(1).flat_map(|top| named(&[top.attribute])).collect(),
+                Clusterer::KMeans,
+            ),
+        };
+        if attributes.is_empty() || most < 2 {
+            return Ok(Self::whole(dropped));
+        }
+        let points = points(&attributes);
+        let clustering = match best {
+            Some(best) => Sweep::new(&points, &[best.clusters], seed).run(method).next(),
+            None => clearest(&points, most),
+        };
+        Ok(clustering.map_or_else(
+            || Self::whole(dropped.clone()),
+            |clustering| Self {
+                segments: describe(&attributes, &points, &absorb_small(&points, &clustering)),
+                scalers: attributes.iter().map(|attribute| attribute.scaler.clone()).collect(),
+                attributes: attributes.iter().map(|attribute| attribute.name.clone()).collect(),
+                method: Some(method),
+                dropped: dropped.clone(),
+                given: None,
+            },
+        ))
+    }
+
+    /// `values` are a column's values with their shares of the records, from the most important.
+    pub fn given(column: &str, mut values: Vec<(String, f64)>, most: usize) -> Self {
+        values.truncate(most - 1);
+        let rest = (1.0 - values.iter().map(|(_, share)| share).sum::<f64>()).max(0.0);
+        let labels = values.iter().map(|(value, share)| (format!("{column} {value}"), *share));
+        let labels: Vec<_> = labels.chain([(format!("any other {column}"), rest)]).collect();
+        let given =
+            Given { column: column.into(), values: values.into_iter().map(|(value, _)| value).collect() };
+        Self { given: Some(given), ..Self::labelled(labels) }
+    }
+
+    fn whole(dropped: Vec<Dropped>) -> Self {
+        Self { dropped, ..Self::labelled(vec![("everything".into(), 1.0)]) }
+    }
+
+    fn labelled(labels: Vec<(String, f64)>) -> Self {
+        let segment = |(id, (label, share))| Segment {
+            id,
+            label,
+            centroid: BTreeMap::new(),
+            scaled_centroid: Vec::new(),
+            radius: LEAST_RADIUS,
+            share,
+        };
+        let (attributes, scalers, dropped) = Default::default();
+        Self {
+            segments: labels.into_iter().enumerate().map(segment).collect(),
+            attributes,
+            scalers,
+            dropped,
+            method: None,
+            given: None,
+        }
+    }
+
+    /// Puts attribute values, in the order of `attributes`, into the scaled space.
+    pub fn scale(&self, values: impl Iterator<Item = Option<f64>>) -> impl Iterator<Item = f64> {
+        self.scalers.iter().zip(values).map(|(scaler, value)| scaler.scale(value))
+    }
+
+    pub fn nearest(&self, point: &[f64]) -> Match {
+        let (segment, squared) =
+            nearest(point, self.segments.iter().map(|segment| segment.scaled_centroid.as_slice()));
+        Match { segment, distance: squared.sqrt(), matched: squared.sqrt() <= self.segments[segment].radius }
+    }
+}
+
+/// The k-means clustering of a line with the best silhouette, among the balanced ones if there are any.
+fn clearest(points: &Points, most: usize) -> Option<Clustering> {
+    let line = Line::new(points);
+    let options = line
+        .k_means(most)
+        .into_iter()
+        .map(|partition| (line.clustering(&partition), line.silhouette(&partition)));
+    let merit = |(clustering, silhouette): &(Clustering, f64)| {
+        silhouette + 2.0 * f64::from(clustering.largest_share() <= LARGEST_SHARE)
+    };
+    options.max_by(|a, b| merit(a).total_cmp(&merit(b))).map(|(clustering, _)| clustering)
+}
+
+/// Also makes every point belong to its nearest centroid, which is how incoming data is assigned.
+fn absorb_small(points: &Points, clustering: &Clustering) -> Clustering {
+    let large: Vec<_> = (0..clustering.count())
+        .filter(|&c| clustering.sizes[c] >= SMALLEST_SHARE * points.total_weight())
+        .collect();
+    Clustering::around(points, clustering.centroids.select(Axis(0), &large).as_standard_layout().view())
+}
+
+fn describe(attributes: &[&Attribute], points: &Points, clustering: &Clustering) -> Vec<Segment> {
+    let segment = |(id, centre): (usize, &[f64])| {
+        let rows: Vec<_> =
+            (0..points.of_row.len()).filter(|&row| clustering.labels[points.of_row[row]] == id).collect();
+        let distances =
+            stats::sorted(rows.iter().map(|&row| distance(points.get(points.of_row[row]), centre)));
+        let (mut words, mut centroid) = (Vec::new(), BTreeMap::new());
+        for attribute in attributes {
+            let values: Vec<_> = rows.iter().map(|&row| attribute.values[row]).collect();
+            let known =
+                rows.iter().filter(|&&row| attribute.values[row].is_some()).map(|&row| attribute.scaled[row]);
+            words.push(label::describe(&attribute.name, &values));
+            centroid.insert(
+                attribute.name.clone(),
+                stats::mean(known).map(|mean| attribute.scaler.unscale(mean)),
+            );
+        }
+        Segment {
+            id,
+            label: words.join(", "),
+            centroid,
+            scaled_centroid: centre.to_vec(),
+            radius: stats::quantile(&distances, RADIUS_QUANTILE).unwrap_or(0.0).max(LEAST_RADIUS),
+            share: clustering.sizes[id] / points.total_weight(),
+        }
+    };
+    clustering.centroids().enumerate().map(segment).collect()
+}

@@ -1,0 +1,160 @@
+//! MICRAST: a recurrent network for each usage pattern, chosen by matching centroids.
+
+mod cycle;
+mod features;
+mod fit;
+mod frame;
+mod lessons;
+mod season;
+mod summary;
+mod variants;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::extraction::segments::{Match, Segmentation};
+use crate::forecast::carry::{self, Carried};
+use crate::forecast::forecaster::{Answer, Unable};
+use crate::forecast::history::{Channels, History, Past};
+use crate::forecast::quantiles::{Quantiles, Step, centre};
+use crate::forecast::segments::{self, Division};
+use crate::forecast::spec::Task;
+use crate::ml::network::{Committee, Device, Network, Shape};
+use crate::trace::load::Measure;
+use features::{Encoded, Features, View};
+pub use summary::Summary;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Micrast {
+    segmentation: Segmentation,
+    load_shares: Vec<f64>,
+    features: Features,
+    shape: Shape,
+    /// For each segment, whether it has networks of its own.
+    tuned: Vec<bool>,
+    #[serde(skip)]
+    shared: Committee,
+    /// For each segment; empty unless it is `tuned`.
+    #[serde(skip)]
+    own: Vec<Committee>,
+    /// What gives the carry-over, if that is an input.
+    #[serde(skip)]
+    carry: Option<Committee>,
+    device: Device,
+    seed: u64,
+}
+
+/// The forecast of one incoming segment.
+pub struct Part {
+    pub found: Match,
+    pub label: String,
+    /// Whether the segment's own network answered, and not the shared one.
+    pub own_network: bool,
+    /// Whether it has jobs that are expected to go on.
+    pub carries: bool,
+    pub quantiles: Quantiles,
+}
+
+impl Micrast {
+    pub fn forecast(&self, history: &History, task: &Task) -> Result<Answer, Unable> {
+        history.past().check()?;
+        let (origin, grid) = (history.origin, history.channels.grid());
+        // What was queued or running is known only where the data reaches the origin.
+        let origins = Some(origin).filter(|_| self.carry.is_some() && origin == grid.end());
+        let division =
+            history.log.map(|log| segments::divide(log, &self.segmentation, task, grid, origins.as_slice()));
+        let division = division.transpose().map_err(|error| error.detail)?;
+        let carried = division
+            .as_ref()
+            .map(|division| self.carried(division, task))
+            .transpose()
+            .map_err(|error| error.detail)?;
+        let carried = carried.and_then(|mut moments| moments.pop());
+
+        let has_own = |found: &Match| found.matched && self.tuned[found.segment];
+        let run = |found: Option<Match>, channels: &Channels, carried: Option<&[Carried]>, is_part| {
+            let inputs = channels.0[1..].iter().map(|input| Some(Past::new(input, origin))).collect();
+            let view =
+                View { origin, target: Past::new(channels.target(), origin), inputs, carried, is_part };
+            let network = found.filter(has_own).map_or(&self.shared, |found| &self.own[found.segment]);
+            Ok::<_, Unable>(match self.features.encode(&view, task).ok_or("nothing was observed lately")? {
+                Encoded::Flat(value) => Quantiles::constant(value, task.horizon),
+                Encoded::Row(frame, row) => frame.decode(&network.predict(&row)),
+            })
+        };
+        let part = |found: Match, quantiles| Part {
+            label: self.segmentation.segments[found.segment].label.clone(),
+            own_network: has_own(&found),
+            carries: carried.as_ref().is_some_and(|segments| carry::is_any(&segments[found.segment])),
+            found,
+            quantiles,
+        };
+
+        let found = segments::match_window(&self.segmentation, task, history.channels.target(), origin);
+        let total = run(found, &history.channels, carried.as_deref().map(carry::total).as_deref(), false)?;
+        let Some(division) = division.filter(|_| self.segments() > 1) else {
+            return Ok(Answer {
+                parts: found.map(|found| part(found, total.clone())).into_iter().collect(),
+                total,
+            });
+        };
+        let mut parts = Vec::new();
+        for (index, group) in division.groups.iter().enumerate() {
+            let Some(found) = group.found else { continue };
+            let carried = carried.as_ref().map(|segments| segments[index].as_slice());
+            parts.push(part(found, run(Some(found), &group.channels, carried, true)?));
+        }
+        // Running jobs compete for one machine, so the segments' usage says little about the total's.
+        let competing = task.target.name == Measure::Usage.name();
+        Ok(Answer { total: if competing { total } else { reconcile(total, &parts) }, parts })
+    }
+
+    /// For each of a division's moments and each segment, what is carried into each step.
+    fn carried(&self, division: &Division, task: &Task) -> Result<Vec<Vec<Vec<Carried>>>> {
+        self.carry.as_ref().map_or(Ok(Vec::new()), |network| {
+            carry::predict(network, &division.moments, self.segments(), task)
+        })
+    }
+
+    fn segments(&self) -> usize {
+        self.segmentation.segments.len()
+    }
+
+    pub fn networks(&self) -> Vec<&Network> {
+        let own = self.own.iter().zip(&self.tuned).filter(|(_, tuned)| **tuned).map(|(own, _)| own);
+        self.carry
+            .iter()
+            .chain([&self.shared])
+            .chain(own)
+            .flat_map(|committee| &committee.0)
+            .map(AsRef::as_ref)
+            .collect()
+    }
+
+    /// Takes back what `networks` gave, from a reader of each in turn.
+    pub fn load_networks(&mut self, next: &mut impl FnMut(Shape) -> Result<Arc<Network>>) -> Result<()> {
+        let mut committee =
+            |shape, members| (0..members).map(|_| next(shape)).collect::<Result<_>>().map(Committee);
+        let members = 2;
+        self.carry = self.features.carry_over.then(|| committee(carry::SHAPE, 1)).transpose()?;
+        self.shared = committee(self.shape, members)?;
+        self.own = self
+            .tuned
+            .iter()
+            .map(|&tuned| committee(self.shape, if tuned { members } else { 0 }))
+            .collect::<Result<_>>()?;
+        Ok(())
+    }
+}
+
+/// Quantiles do not add up, so the total keeps its own spread, and moves towards the sum of the parts.
+fn reconcile(mut total: Quantiles, parts: &[Part]) -> Quantiles {
+    let mean = |step: &Step| centre(&step.map(|value| value.max(0.0)));
+    for (ahead, step) in total.0.iter_mut().enumerate().filter(|(_, step)| step.first() != step.last()) {
+        let shift = 0.4 * (parts.iter().map(|part| mean(&part.quantiles.0[ahead])).sum::<f64>() - mean(step));
+        step.iter_mut().for_each(|value| *value += shift);
+    }
+    total
+}

@@ -1,0 +1,136 @@
+//! A trained model: a blend of forecasters, with its calibration, its bounds and its fallback.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Code, Error, Result};
+use crate::forecast::calibration::Calibration;
+use crate::forecast::clock::Clock;
+use crate::forecast::forecaster::{Forecaster, Unable};
+use crate::forecast::history::History;
+use crate::forecast::micrast::{Micrast, Part};
+use crate::forecast::quantiles::{Quantiles, blend};
+use crate::forecast::spec::{Method, Task};
+use crate::ml::network::Network;
+use crate::trace::time::Time;
+
+/// The version of the stored form, which includes the meaning of the networks' inputs.
+pub const FORMAT: i16 = 1;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Model {
+    pub task: Task,
+    pub method: Method,
+    /// The model has seen data up to here.
+    pub trained_until: i64,
+    pub(super) never_negative: bool,
+    /// The first gives the segments, and must be able to answer.
+    pub(super) members: Vec<Member>,
+    pub(super) calibration: Calibration,
+    /// Why it is simpler than the model that was asked for, if it is.
+    pub(super) shortfall: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Member {
+    pub method: Method,
+    pub weight: f64,
+    pub forecaster: Forecaster,
+}
+
+pub struct Forecast {
+    pub total: Quantiles,
+    pub parts: Vec<Part>,
+    /// The method that answered, and the weight of each method in it.
+    pub method: Method,
+    pub members: Vec<(Method, f64)>,
+    /// Why a simpler method answered in place of the model's own, if one did.
+    pub fallback: Option<String>,
+}
+
+/// A model as it is stored: its description in JSON, and a safetensors file for each network.
+pub struct Saved {
+    pub description: String,
+    pub weights: Vec<Vec<u8>>,
+}
+
+impl Model {
+    pub fn forecast(&self, history: &History) -> Result<Forecast> {
+        let mut forecast = self.blend(history).or_else(|reason| self.fall_back(history, reason))?;
+        if let Some(value) = Clock::new(&self.task, history.origin).resting(history.past())
+            && forecast.parts.iter().all(|part| !part.carries)
+        {
+            forecast.total = Quantiles::constant(value, self.task.horizon);
+        }
+        let never_negative =
+            self.never_negative && history.channels.target().values().all(|value| value >= 0.0);
+        let floor = if never_negative { 0.0 } else { f64::NEG_INFINITY };
+        forecast.total.tidy(floor);
+        forecast.parts.iter_mut().for_each(|part| part.quantiles.tidy(floor));
+        Ok(forecast)
+    }
+
+    fn blend(&self, history: &History) -> Result<Forecast, Unable> {
+        let (mut answers, mut parts) = (Vec::new(), Vec::new());
+        for member in &self.members {
+            match member.forecaster.forecast(history, &self.task) {
+                Ok(mut answer) => {
+                    answer.total.tidy(f64::NEG_INFINITY);
+                    parts.append(&mut answer.parts);
+                    answers.push((member, answer.total));
+                }
+                Err(reason) if answers.is_empty() => return Err(reason),
+                Err(_) => {}
+            }
+        }
+        let step =
+            |ahead: usize| blend(answers.iter().map(|(member, total)| (&total.0[ahead], member.weight)));
+        let mut total = Quantiles((0..self.task.horizon).map(step).collect());
+        self.calibration.apply(&mut total);
+        let weight: f64 = answers.iter().map(|(member, _)| member.weight).sum();
+        let members = answers.iter().map(|(member, _)| (member.method, member.weight / weight)).collect();
+        Ok(Forecast { total, parts, method: self.method, members, fallback: self.shortfall.clone() })
+    }
+
+    fn fall_back(&self, history: &History, reason: Unable) -> Result<Forecast> {
+        let total =
+            Forecaster::Naive.forecast(history, &self.task).map(|answer| answer.total).map_err(|_| {
+                let origin = Time(history.origin);
+                Code::NotEnoughData.because(format!(
+                    "the series has no value before {origin}: send at least one complete step"
+                ))
+            })?;
+        Ok(Forecast {
+            total,
+            parts: Vec::new(),
+            method: Method::Naive,
+            members: vec![(Method::Naive, 1.0)],
+            fallback: Some(reason),
+        })
+    }
+
+    pub fn micrast(&self) -> Option<&Micrast> {
+        match &self.members[0].forecaster {
+            Forecaster::Micrast(micrast) => Some(micrast),
+            _ => None,
+        }
+    }
+
+    pub fn save(&self) -> Result<Saved> {
+        let networks = self.members.iter().flat_map(|member| member.forecaster.networks());
+        let weights = networks.map(Network::to_bytes).collect::<Result<_>>()?;
+        Ok(Saved { description: serde_json::to_string(self).map_err(Error::internal)?, weights })
+    }
+
+    pub fn load(saved: &Saved) -> Result<Self> {
+        let mut model: Self = serde_json::from_str(&saved.description).map_err(Error::internal)?;
+        let mut files = saved.weights.iter();
+        let mut next =
+            |shape| Network::from_bytes(shape, files.next().map_or(&[], Vec::as_slice)).map(Arc::new);
+        for member in &mut model.members {
+            member.forecaster.load_networks(&model.task, &mut next)?;
+        }
+        Ok(model)
+    }
+}

@@ -1,0 +1,74 @@
+//! Reads bodies, queries and paths, with errors that name the field.
+
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Code, Error, Result};
+use crate::service::compute;
+
+/// Parsing more than this would hold up the async runtime.
+const SMALL_BODY: usize = 64 << 10;
+
+/// A JSON body, whatever its Content-Type, so that plain `curl -d` works.
+pub struct Body<T>(pub T);
+
+impl<S: Sync + Send, T: DeserializeOwned + Send + 'static> FromRequest<S> for Body<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let bytes =
+            Bytes::from_request(request, state).await.map_err(|rejection| match rejection.status() {
+                StatusCode::PAYLOAD_TOO_LARGE => Code::TooLarge
+                    .because("the body is over `max_request_mb`: send less, or raise that setting"),
+                _ => Code::MalformedRequest.because("the body was cut off: send it again"),
+            })?;
+        if bytes.len() <= SMALL_BODY { parse(&bytes) } else { compute(move || parse(&bytes)).await }.map(Self)
+    }
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|error| {
+        // Keeping track of the path costs time, so it is done only once there is an error to place.
+        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(bytes)) {
+            Err(placed) if error.is_data() => invalid(&placed),
+            _ => Code::MalformedRequest
+                .because(format!("the body is not JSON ({error}): send one JSON object")),
+        }
+    })
+}
+
+fn invalid<E: std::fmt::Display>(error: &serde_path_to_error::Error<E>) -> Error {
+    let detail = match error.path().iter().next() {
+        Some(_) => format!("`{}`: {}", error.path(), error.inner()),
+        None => error.inner().to_string(),
+    };
+    Code::InvalidField.because(detail.chars().take(1000).collect::<String>())
+}
+
+pub struct Query<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
+            .map(Self)
+            .map_err(|error| invalid(&error))
+    }
+}
+
+pub struct Path<T>(pub T);
+
+impl<S: Sync + Send, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0))
+            .map_err(|rejection| Code::NotFound.because(format!("{rejection}: /docs lists the routes")))
+    }
+}

@@ -1,0 +1,40 @@
+//! Background jobs.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::LOCATION;
+use axum::response::{IntoResponse, Response};
+
+use super::Shared;
+use super::extract::{Path, Query};
+use crate::error::Result;
+use crate::service::jobs::JobPage;
+use crate::store::jobs::{Filter, Job};
+
+pub fn accepted(job: Job) -> Response {
+    (StatusCode::ACCEPTED, [(LOCATION, format!("/jobs/{}", job.id))], Json(job)).into_response()
+}
+
+/// List jobs
+#[utoipa::path(get, path = "/jobs", tag = "jobs", operation_id = "list_jobs", params(Filter),
+    responses((status = OK, description = "A page of jobs, without their results", body = JobPage)))]
+pub async fn list(State(service): Shared, Query(filter): Query<Filter>) -> Result<Json<JobPage>> {
+    service.jobs(&filter).await.map(Json)
+}
+
+/// Follow a job
+#[utoipa::path(get, path = "/jobs/{id}", tag = "jobs", operation_id = "show_job", params(("id" = i64, Path)),
+    responses((status = OK, description = "Its progress, and its result or error", body = Job)))]
+pub async fn show(State(service): Shared, Path(id): Path<i64>) -> Result<Json<Job>> {
+    service.job(id).await.map(Json)
+}
+
+/// Cancel a job
+///
+/// A cancelled job publishes nothing. One that has already succeeded or failed gives a 409.
+#[utoipa::path(post, path = "/jobs/{id}/cancel", tag = "jobs", operation_id = "cancel_job", params(("id" = i64, Path)),
+    responses((status = OK, description = "The cancelled job", body = Job)))]
+pub async fn cancel(State(service): Shared, Path(id): Path<i64>) -> Result<Json<Job>> {
+    service.cancel(id).await.map(Json)
+}

@@ -1,0 +1,90 @@
+//! The HTTP API: one file a resource, and one route table that also yields the OpenAPI spec.
+
+mod extract;
+mod guard;
+mod health;
+mod jobs;
+mod limits;
+mod models;
+mod predict;
+mod problem;
+mod spec;
+mod traces;
+mod upload;
+mod versions;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{Method, Uri};
+use axum::response::{IntoResponse, Redirect};
+use axum::routing::get;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::trace::TraceLayer;
+use utoipa::openapi::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+use utoipa_swagger_ui::SwaggerUi;
+
+use crate::config::Config;
+use crate::error::{Code, Error, quoted};
+use crate::service::Service;
+
+type Shared = State<Arc<Service>>;
+type Routes = OpenApiRouter<Arc<Service>>;
+
+fn routes(config: &Config) -> (Router<Arc<Service>>, OpenApi) {
+    let requests = Routes::new()
+        .routes(routes!(predict::by_post, predict::by_get))
+        .routes(routes!(traces::list))
+        .routes(routes!(traces::show, traces::delete))
+        .routes(routes!(traces::series))
+        .routes(routes!(traces::analyse))
+        .routes(routes!(models::train, models::list))
+        .routes(routes!(models::show, models::delete))
+        .routes(routes!(traces::backtest))
+        .routes(routes!(versions::list, versions::prune))
+        .routes(routes!(versions::activate))
+        .routes(routes!(versions::roll_back))
+        .routes(routes!(jobs::list))
+        .routes(routes!(jobs::show))
+        .routes(routes!(jobs::cancel));
+    let uploads = Routes::new().routes(routes!(upload::create)).routes(routes!(upload::append));
+    let guarded = guard::protect(
+        limits::on_requests(requests, config).merge(limits::on_uploads(uploads, config)),
+        config,
+    );
+    // Probes come with any Host and no token, and must be answered under any load.
+    let (router, api) =
+        guarded.routes(routes!(health::live)).routes(routes!(health::ready)).split_for_parts();
+    (router, spec::complete(api))
+}
+
+pub fn openapi() -> OpenApi {
+    routes(&Config::default()).1
+}
+
+pub fn router(service: Arc<Service>) -> Router {
+    let (router, api) = routes(&service.config);
+    let docs = SwaggerUi::new("/docs").url("/openapi.json", api);
+    // Swagger UI would otherwise send the spec's address to an outside validator.
+    let docs = docs.config(utoipa_swagger_ui::Config::default().validator_url("none"));
+    router
+        .merge(docs)
+        .route("/", get(Redirect::temporary("/docs/")))
+        .fallback(async |uri: Uri| {
+            Code::NotFound
+                .because(format!("there is nothing at {}: /docs lists the routes", quoted(uri.path())))
+        })
+        .method_not_allowed_fallback(async |method: Method| {
+            Code::MethodNotAllowed
+                .because(format!("this route does not take {method}: /docs lists the methods"))
+        })
+        .layer((
+            TraceLayer::new_for_http().on_failure(()),
+            CatchPanicLayer::custom(|_| Error::internal("a request panicked").into_response()),
+            DefaultBodyLimit::max(usize::from(service.config.max_request_mb) << 20),
+        ))
+        .with_state(service)
+}

@@ -1,0 +1,63 @@
+//! The one mapping from errors to HTTP: RFC 9457 problem details.
+
+use axum::Json;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::error::{Code, Error};
+
+pub const MEDIA_TYPE: &str = "application/problem+json";
+
+#[derive(Serialize, ToSchema)]
+pub struct Problem {
+    #[schema(example = "about:blank")]
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    code: Code,
+    /// The cause, and the remedy.
+    detail: String,
+}
+
+fn status(code: Code) -> StatusCode {
+    match code {
+        Code::MalformedRequest => StatusCode::BAD_REQUEST,
+        Code::InvalidField | Code::InvalidFile | Code::NotEnoughData | Code::SeenInTraining => {
+            StatusCode::UNPROCESSABLE_ENTITY
+        }
+        Code::Unauthorized => StatusCode::UNAUTHORIZED,
+        Code::Forbidden => StatusCode::FORBIDDEN,
+        Code::NotFound => StatusCode::NOT_FOUND,
+        Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+        Code::NameTaken | Code::InUse | Code::AlreadyFinished => StatusCode::CONFLICT,
+        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Code::TimedOut | Code::Overloaded | Code::DatabaseUnavailable | Code::Interrupted => {
+            StatusCode::SERVICE_UNAVAILABLE
+        }
+        Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let Self { code, mut detail } = self;
+        if code == Code::Internal {
+            tracing::error!("{detail}");
+            detail = "the service failed unexpectedly: its log has the cause".into();
+        }
+        let status = status(code);
+        let title = status.canonical_reason().unwrap_or_default();
+        let problem = Problem { r#type: "about:blank", title, status: status.as_u16(), code, detail };
+        let mut response = (status, [(CONTENT_TYPE, MEDIA_TYPE)], Json(problem)).into_response();
+        let advice = match status {
+            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
+            StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, HeaderValue::from_static("1"))),
+            _ => None,
+        };
+        response.headers_mut().extend(advice);
+        response
+    }
+}

@@ -1,0 +1,41 @@
+//! Where networks train.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Device {
+    Cpu,
+    Cuda,
+}
+
+impl Device {
+    /// CUDA, if the libtorch in use has it and there is a card.
+    pub fn best() -> Self {
+        static CUDA: LazyLock<bool> = LazyLock::new(|| {
+            // The binary links only to the CPU library; loading this one registers the CUDA backend.
+            // SAFETY: it is a part of libtorch, and is never unloaded.
+            #[allow(unsafe_code)]
+            let loaded = unsafe { libloading::Library::new("libtorch_cuda.so") }.map(std::mem::forget);
+            loaded.is_ok() && tch::Cuda::is_available()
+        });
+        if *CUDA { Self::Cuda } else { Self::Cpu }
+    }
+
+    pub(super) fn torch(self) -> tch::Device {
+        match self {
+            Self::Cpu => tch::Device::Cpu,
+            Self::Cuda => tch::Device::Cuda(0),
+        }
+    }
+}
+
+/// These networks are too small to gain from threads within an operation; they run side by side instead.
+/// The setting is per thread, and also makes results independent of the number of cores.
+pub(super) fn use_one_thread() {
+    thread_local!(static SET: () = tch::set_num_threads(1));
+    SET.with(|()| ());
+}

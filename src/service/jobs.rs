@@ -1,0 +1,170 @@
+//! Background jobs: asking for them, following them, and what each kind does.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use utoipa::ToSchema;
+
+use super::models::ModelVersion;
+use super::{Service, check_name, compute};
+use crate::error::{Code, Error, Result, refuse};
+use crate::extraction::analysis::{self, Analysis};
+use crate::forecast::backtest::Backtest;
+use crate::forecast::model::Saved;
+use crate::forecast::report::Report;
+use crate::forecast::spec::Spec;
+use crate::forecast::training;
+use crate::progress::Share;
+use crate::store::jobs::{self, Claim, Filter, Job, Kind, State, Subject};
+use crate::store::models;
+use crate::trace::Trace;
+use crate::trace::time::Time;
+
+const MAX_PAGE: u16 = 1000;
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct JobPage {
+    /// The newest first.
+    pub jobs: Vec<Job>,
+    /// The `before` that gives the next page, if there is one.
+    pub next: Option<i64>,
+}
+
+/// What a job computed, ready to publish.
+pub enum Product {
+    Analysis(Analysis),
+    Backtest(Backtest),
+    Model { name: String, saved: Saved, report: Box<Report> },
+}
+
+impl Claim {
+    /// The job's whole computation. It touches nothing but the trace, so it can run anywhere and be repeated.
+    pub fn perform(&self, trace: &Trace, share: Share) -> Result<Product> {
+        Ok(match self.kind {
+            Kind::Analysis => Product::Analysis(self.parse::<analysis::Request>()?.run(trace, share)?),
+            Kind::Backtest => Product::Backtest(training::backtest(trace, &self.parse()?, share)?),
+            Kind::Training => {
+                let spec: Spec = self.parse()?;
+                let (model, report) = training::train(trace, &spec, share)?;
+                Product::Model { name: spec.name, saved: model.save()?, report: Box::new(report) }
+            }
+        })
+    }
+
+    fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.request).map_err(Error::internal)
+    }
+}
+
+impl Service {
+    pub async fn analyse(&self, trace: &str, request: analysis::Request) -> Result<Job> {
+        let snapshot = self.snapshot(trace).await?;
+        request.check(&snapshot.trace)?;
+        self.enqueue(Kind::Analysis, Subject { trace_id: snapshot.head.id, trace, model: None }, &request)
+            .await
+    }
+
+    pub async fn train(&self, spec: Spec) -> Result<Job> {
+        check_name("name", &spec.name)?;
+        check_name("trace", &spec.trace)?;
+        self.enqueue_spec(Kind::Training, spec).await
+    }
+
+    pub async fn backtest(&self, trace: &str, spec: Spec) -> Result<Job> {
+        if !spec.name.is_empty() || !spec.trace.is_empty() {
+            refuse!(
+                InvalidField,
+                "a backtest keeps no model, and takes its trace from the path: leave out `name` and `trace`"
+            );
+        }
+        self.enqueue_spec(Kind::Backtest, Spec { trace: trace.into(), ..spec }).await
+    }
+
+    async fn enqueue_spec(&self, kind: Kind, spec: Spec) -> Result<Job> {
+        let snapshot = self.snapshot(&spec.trace).await?;
+        let trace_id = snapshot.head.id;
+        let spec = compute(move || spec.check(&snapshot.trace).map(|()| spec)).await?;
+        let model = (kind == Kind::Training).then_some(spec.name.as_str());
+        self.enqueue(kind, Subject { trace_id, trace: &spec.trace, model }, &spec).await
+    }
+
+    async fn enqueue(
+        &self,
+        kind: Kind,
+        subject: Subject<'_>,
+        request: &(impl Serialize + Sync),
+    ) -> Result<Job> {
+        let most = self.config.max_queued_jobs;
+        let job = self.store.enqueue(kind, subject, request, most.into()).await?;
+        job.ok_or_else(|| {
+            Code::Overloaded.because(format!("{most} jobs are waiting: try again later, or add workers"))
+        })
+    }
+
+    pub async fn job(&self, id: i64) -> Result<Job> {
+        let Some(job) = self.store.job(id).await? else {
+            refuse!(NotFound, "there is no job {id}: GET /jobs lists them")
+        };
+        // Whoever has seen training succeed must be served by the new version.
+        if job.kind == Kind::Training && job.state == State::Succeeded {
+            self.catalog.refresh().await?;
+        }
+        Ok(job)
+    }
+
+    pub async fn jobs(&self, filter: &Filter) -> Result<JobPage> {
+        let limit = filter.limit.unwrap_or(100);
+        if !(1..=MAX_PAGE).contains(&limit) {
+            refuse!(InvalidField, "`limit` must be from 1 to {MAX_PAGE}");
+        }
+        for (field, name) in [("trace", &filter.trace), ("model", &filter.model)] {
+            name.as_deref().map_or(Ok(()), |name| check_name(field, name))?;
+        }
+        let mut jobs = self.store.jobs(filter, i64::from(limit) + 1).await?;
+        let more = jobs.len() > limit.into();
+        jobs.truncate(limit.into());
+        Ok(JobPage { next: jobs.last().filter(|_| more).map(|last| last.id), jobs })
+    }
+
+    pub async fn cancel(&self, id: i64) -> Result<Job> {
+        self.store.cancel(id).await?;
+        let job = self.job(id).await?;
+        if job.state != State::Cancelled {
+            refuse!(AlreadyFinished, "job {id} has already finished, so there is nothing to cancel");
+        }
+        Ok(job)
+    }
+
+    /// The trace that a job was asked of, even if another has since taken its name.
+    pub async fn trace_of(&self, claim: &Claim) -> Result<Trace> {
+        let snapshot = self.snapshot(&claim.trace).await?;
+        if snapshot.head.id != claim.trace_id {
+            refuse!(NotFound, "the job's trace was deleted: ask again of the new one");
+        }
+        Ok(snapshot.trace.clone())
+    }
+
+    /// Publishes a product and ends its job in one transaction, if the job is still the claim's.
+    pub async fn publish(&self, claim: &Claim, product: &Product) -> Result<()> {
+        let Some(mut transaction) = self.store.begin_finishing(claim).await? else { return Ok(()) };
+        match product {
+            Product::Analysis(analysis) => jobs::finish(transaction, claim, Ok(analysis)).await,
+            Product::Backtest(backtest) => jobs::finish(transaction, claim, Ok(backtest)).await,
+            Product::Model { name, saved, report } => {
+                let version =
+                    models::add_version(&mut transaction, name, claim.trace_id, saved, report).await?;
+                let (name, trace, report) = (name.clone(), claim.trace.clone(), Report::clone(report));
+                jobs::finish(
+                    transaction,
+                    claim,
+                    Ok(ModelVersion { name, version, active: true, trace, created_at: Time::now(), report }),
+                )
+                .await
+            }
+        }
+    }
+
+    pub async fn fail(&self, claim: &Claim, error: &Error) -> Result<()> {
+        let Some(transaction) = self.store.begin_finishing(claim).await? else { return Ok(()) };
+        jobs::finish(transaction, claim, Err::<(), _>(error)).await
+    }
+}

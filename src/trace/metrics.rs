@@ -1,0 +1,178 @@
+//! A trace of samples, from one or many series. Sample times are in milliseconds.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch};
+
+use crate::error::{Result, listed, quoted, refuse};
+use crate::trace::series::{Grid, Series};
+use crate::trace::timeline::{self, Pick, Rules, Timeline, known_at, times};
+
+/// Arranged samples of one target of one series. NaN is a cell that held no value.
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub series: String,
+    pub target: String,
+    pub samples: RecordBatch,
+}
+
+pub fn samples(times: Int64Array, values: Float64Array) -> RecordBatch {
+    timeline::block([("time", Arc::new(times) as ArrayRef), ("value", Arc::new(values))])
+}
+
+pub fn values(samples: &RecordBatch) -> &[f64] {
+    samples.column(1).as_primitive::<Float64Type>().values()
+}
+
+struct SampleRules;
+
+impl Rules for SampleRules {
+    /// A value beats an empty cell; then the later `as_of` wins, and then the later upload.
+    fn settle(blocks: &[RecordBatch], _: usize, group: &mut Vec<Pick>) {
+        let rank =
+            |&(block, row): &Pick| (!values(&blocks[block])[row].is_nan(), known_at(&blocks[block])[row]);
+        *group = group.iter().copied().max_by_key(rank).into_iter().collect();
+    }
+
+    fn reach(block: &RecordBatch) -> i64 {
+        times(block).last().copied().unwrap_or(i64::MIN)
+    }
+}
+
+/// The usual gap between the samples of arranged blocks, in whole seconds.
+pub fn interval<'a>(series: impl Iterator<Item = &'a RecordBatch>) -> Option<i64> {
+    let mut gaps: Vec<_> =
+        series.flat_map(|block| times(block).windows(2).map(|pair| pair[1] - pair[0])).collect();
+    let middle = gaps.len().checked_sub(1)? / 2;
+    let seconds = ((*gaps.select_nth_unstable(middle).1 + 500) / 1000).max(1);
+    // Scrapes jitter: a usual gap of 299 s means five minutes.
+    let round = [3600, 60].into_iter().map(|unit| (seconds + unit / 2) / unit * unit);
+    Some(round.into_iter().find(|round| (round - seconds).abs() * 50 <= seconds).unwrap_or(seconds))
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Metrics {
+    series: BTreeMap<String, Arc<BTreeMap<String, Timeline>>>,
+    targets: BTreeSet<String>,
+}
+
+impl Metrics {
+    pub fn upsert(&mut self, runs: &[Run], as_of: i64) {
+        for runs in runs.chunk_by(|a, b| (&a.series, &a.target) == (&b.series, &b.target)) {
+            let Run { series, target, .. } = &runs[0];
+            let targets = Arc::make_mut(self.series.entry(series.clone()).or_default());
+            let blocks: Vec<_> = runs.iter().map(|run| run.samples.clone()).collect();
+            targets.entry(target.clone()).or_default().upsert::<SampleRules>(&blocks, as_of);
+            self.targets.insert(target.clone());
+        }
+    }
+
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.series.keys().map(String::as_str)
+    }
+
+    pub fn targets(&self) -> &BTreeSet<String> {
+        &self.targets
+    }
+
+    fn timelines(&self) -> impl Iterator<Item = &Timeline> {
+        self.series.values().flat_map(|targets| targets.values())
+    }
+
+    pub fn records(&self) -> usize {
+        self.series.values().filter_map(|targets| targets.values().map(Timeline::rows).max()).sum()
+    }
+
+    /// The span from the first sample to the last, in seconds.
+    pub fn span(&self) -> Option<(i64, i64)> {
+        let first = self.timelines().filter_map(Timeline::first).min()?;
+        let last = self.timelines().filter_map(Timeline::last).max()?;
+        Some((first.div_euclid(1000), last.div_euclid(1000)))
+    }
+
+    /// The span of one target of one series, in seconds.
+    pub fn span_of(&self, series: &str, target: &str) -> Option<(i64, i64)> {
+        let timeline = self.series.get(series)?.get(target)?;
+        Some((timeline.first()?.div_euclid(1000), timeline.last()?.div_euclid(1000)))
+    }
+
+    /// The second of a series' last value before a time.
+    pub fn last_before(&self, series: &str, target: &str, time: i64) -> Option<i64> {
+        let blocks = self.series.get(series)?.get(target)?.touching(i64::MIN..time * 1000);
+        let mut samples = blocks.rev().flat_map(|block| {
+            let end = times(block).partition_point(|&sample| sample < time * 1000);
+            times(block)[..end].iter().zip(&values(block)[..end]).rev()
+        });
+        samples.find(|(_, value)| !value.is_nan()).map(|(sample, _)| sample.div_euclid(1000))
+    }
+
+    /// The sampling interval, going by the latest samples of some of the series.
+    pub fn interval(&self) -> Option<i64> {
+        let latest =
+            self.timelines().flat_map(|timeline| timeline.touching(i64::MIN..i64::MAX).rev().take(2));
+        interval(latest.filter(|block| block.num_rows() > 1).take(32))
+    }
+
+    /// The series that a request means.
+    pub fn pick_series(&self, name: Option<&str>) -> Result<&str> {
+        pick(
+            "series",
+            self.series.keys(),
+            name.map(|name| (name, self.series.get_key_value(name).map(|e| e.0))),
+        )
+    }
+
+    /// The target that a request means.
+    pub fn pick_target(&self, name: Option<&str>) -> Result<&str> {
+        pick("target", self.targets.iter(), name.map(|name| (name, self.targets.get(name))))
+    }
+
+    /// The mean of the samples in each step that is over by `as_of`.
+    pub fn series(&self, series: &str, target: &str, grid: Grid, as_of: i64) -> Series {
+        let mut steps = vec![(0.0, 0_u32); grid.len];
+        let complete = Grid::between(grid.start, grid.end().min(as_of), grid.step);
+        let range = complete.start * 1000..complete.end() * 1000;
+        let timeline = self.series.get(series).and_then(|targets| targets.get(target));
+        for block in timeline.into_iter().flat_map(|timeline| timeline.touching(range.clone())) {
+            let first = times(block).partition_point(|&time| time < range.start);
+            let samples = times(block)[first..].iter().zip(&values(block)[first..]);
+            for (time, value) in
+                samples.take_while(|(time, _)| **time < range.end).filter(|(_, v)| !v.is_nan())
+            {
+                let (mean, count) = &mut steps[((time - range.start) / (grid.step * 1000)) as usize];
+                // A running mean leaves a constant exactly constant.
+                *count += 1;
+                *mean += (value - *mean) / f64::from(*count);
+            }
+        }
+        Series::new(grid.start, grid.step, steps.into_iter().map(|(mean, count)| (count > 0).then_some(mean)))
+    }
+}
+
+/// Resolves a name that may be left out where there is only one.
+fn pick<'a>(
+    field: &str,
+    mut names: impl ExactSizeIterator<Item = &'a String>,
+    asked: Option<(&str, Option<&'a String>)>,
+) -> Result<&'a str> {
+    match asked {
+        Some((_, Some(found))) => Ok(found),
+        Some((name, None)) => {
+            refuse!(
+                InvalidField,
+                "the trace has no {field} {}: set `{field}` to one of {}",
+                quoted(name),
+                listed(names)
+            )
+        }
+        None if names.len() == 1 => Ok(names.next().map_or("", String::as_str)),
+        None => refuse!(
+            InvalidField,
+            "the trace has more than one {field}: set `{field}` to one of {}",
+            listed(names)
+        ),
+    }
+}
