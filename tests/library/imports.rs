@@ -1,0 +1,133 @@
+//! Files as people really save them.
+
+use rand::RngExt;
+use tracecast::error::Code;
+use tracecast::ml::rng;
+use tracecast::trace::Trace;
+use tracecast::trace::time::HOUR;
+
+use crate::fixtures::{T0, job_log, read, samples, trace, values};
+
+const METRICS: &str =
+    "timestamp,series,value\n2024-01-13 00:00:00,café,1.5\n2024-01-13 00:01:00,café,1234.25\n";
+
+#[track_caller]
+fn refused(options: &str, file: impl AsRef<[u8]>, words: &str) {
+    let error = read(options, file).unwrap_err();
+    assert!(error.code != Code::Internal && error.detail.contains(words), "{error}");
+}
+
+#[test]
+fn resaved_file_gives_the_clean_file_s_values() {
+    let utf16 =
+        format!("\u{feff}{}", METRICS.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let variants = [
+        METRICS.replace('\n', "\r\n"),
+        METRICS.replace('\n', "\r"),
+        METRICS.replace('\n', ",,\n,,\n\n"),
+        METRICS.replace(',', " | "),
+        METRICS.replace(',', ";").replace('.', ","),
+        METRICS.replace("1234.25", "\"1,234.25\""),
+        METRICS.replace("2024-01-13", "13/01/2024"),
+        METRICS.replace("timestamp,series,value", " Timestamp , SERIES , Value"),
+        format!("\u{feff}Load report\nDate,today\n\n{}", METRICS.trim_end()),
+        format!("{METRICS}{METRICS}"),
+    ];
+    for file in variants.map(String::into_bytes).into_iter().chain([utf16]) {
+        let (import, text) = (read("", &file).unwrap(), String::from_utf8_lossy(&file));
+        let trace = Trace::new(&import.upload).unwrap();
+        assert_eq!(
+            (import.findings.rejected, trace.series_names(), trace.span()),
+            (0, vec!["café"], Some((1705104000, 1705104060))),
+            "{text}"
+        );
+        assert_eq!(values(&trace, "value", 60), [Some(1.5), Some(1234.25)], "{text}");
+    }
+}
+
+#[test]
+fn ambiguous_file_is_refused_with_the_option_that_settles_it() {
+    for (file, option, words) in [
+        ("timestamp,value\n01/02/2024,1\n", "date_order=day-first", "date_order"),
+        ("timestamp;value\n60;1,234\n", "decimal=comma", "decimal"),
+        ("60,1\n120,2\n", "columns=timestamp,value", "columns="),
+        ("time,host,cpu\n1,a,1\n1,b,2\n2,a,3\n2,b,4\n3,a,5\n3,b,6\n", "series_column=host", "series_column"),
+    ] {
+        refused("", file, words);
+        assert_eq!(read(option, file).unwrap().findings.rejected, 0);
+    }
+    refused("", b"timestamp,series,value\n1,caf\xe9,1\n", "UTF-8");
+    refused("", "timestamp,series,value\n1,\"a,1\n2,a,2\n3,a,3\n", "line 2");
+    refused("", "timestamp,value\n1.7E+09,1\n", "lost digits");
+}
+
+#[test]
+fn rejected_rows_are_reported_by_line_whatever_the_line_ends() {
+    let rows = [
+        "submit,start,end,processors",
+        "10,,,1",
+        "",
+        "20,15,,1",
+        "30,,,many",
+        "40,,,1",
+        "99999999999,,,1",
+        "50,,,1",
+        "60,,,",
+        "70,,,-2",
+        "80,,,1",
+    ];
+    for end in ["\n", "\r\n"] {
+        let import = read("", rows.join(end)).unwrap();
+        let problems: Vec<_> = import.findings.problems.iter().map(|problem| problem.line).collect();
+        assert_eq!((import.records, problems), (5, vec![4, 5, 7, 10]));
+    }
+}
+
+#[test]
+fn timestamp_decades_from_the_rest_is_reported_and_left_out() {
+    let import = read("", samples(60, [1.0; 20]) + "0,5\n").unwrap();
+    assert_eq!((import.records, import.findings.rejected, import.findings.problems[0].line), (20, 1, 22));
+    assert_eq!(Trace::new(&import.upload).unwrap().span(), Some((T0, T0 + 19 * 60)));
+}
+
+#[test]
+fn records_count_only_towards_the_targets_that_they_have_the_fields_for() {
+    let rows = "submit,start,end,processors,state\n\
+        3600,None,5400,2,CANCELLED by 12\n3600,3600,,16,FAILED\n3600,3600,7200,,COMPLETED\n3600,5400,,8,RUNNING\n";
+    let log = trace("as_of=7200", rows);
+    let targets = ["demand", "usage", "arrivals"].map(|target| values(&log, target, HOUR)[0]);
+    assert_eq!((log.records(), targets), (4, [Some(9.0), Some(4.0), Some(26.0)]));
+    let bare = trace("", "submit,processors\n3600,1\n");
+    assert!(
+        bare.targets() == ["arrivals"] && bare.target(None, None).unwrap_err().detail.contains("\"end\"")
+    );
+}
+
+#[test]
+fn swf_repeats_merge_and_parts_of_a_job_do_not_count_twice() {
+    let line = |id, run, status| format!("{id} 0 0 {run} 1 -1 -1 1 -1 -1 {status} 1 1 -1 1 1 -1 -1\n");
+    let log =
+        trace("as_of=3600", [line(1, 900, 1), line(2, 3600, 1), line(2, 100, 2), line(1, 1800, 1)].concat());
+    assert_eq!((log.records(), values(&log, "usage", HOUR)), (2, vec![Some(1.5)]));
+}
+
+#[test]
+fn damaged_files_never_panic() {
+    let swf = "; UnixStartTime: 1\n1 0 0 9 1 -1 -1 1 -1 -1 1 1 1 -1 1 1 -1 -1\n".repeat(3);
+    let log: String = job_log(1, 8, 0).split_inclusive('\n').take(6).collect();
+    let pieces =
+        ["\"", "\n", "\r", ",", ";", "-", "e99", "9999999999999999", "é", " ", ".", "/", "nan", "\0"];
+    let mut rng = rng(7, 0);
+    for round in 0..6000 {
+        let mut file = [swf.as_str(), &log, METRICS][round % 3].as_bytes().to_vec();
+        for _ in 0..rng.random_range(1..4) {
+            let at = rng.random_range(0..file.len());
+            let cut = (at + rng.random_range(0..4)).min(file.len());
+            file.splice(at..cut, pieces[rng.random_range(0..pieces.len())].bytes());
+        }
+        match read("", &file) {
+            Ok(import) => assert_eq!(Trace::new(&import.upload).unwrap().records(), import.records),
+            Err(error) => assert_ne!(error.code, Code::Internal),
+        }
+    }
+}
