@@ -1,0 +1,25 @@
+"""Measures Tracecast beside its peers, on the same cores in the same run, and prints a table."""
+
+import argparse
+from pathlib import Path
+
+from logs import Log
+from serving import predict
+from upload import upload
+
+from extraction import efection, sequal
+from service import serve
+
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (upload, sequal, efection, predict)}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--data", type=Path, help="a folder with swf/RICC-2010-2.swf.gz; else a generated log")
+parser.add_argument("only", nargs="*", help=f"some of: {', '.join(BENCHMARKS)}")
+arguments = parser.parse_args()
+
+log = Log.choose(arguments.data)
+with serve() as service:
+    service.call("/traces?name=log", log.gzipped)
+    print("| work | Tracecast | peer | ratio | target |\n|---|---|---|---|---|")
+    for name in arguments.only or BENCHMARKS:
+        BENCHMARKS[name](service, log)

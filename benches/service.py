@@ -1,0 +1,76 @@
+"""Starts Tracecast for a benchmark, and calls it."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+BINARY = Path(__file__).resolve().parent.parent / "target/release/tracecast"
+
+
+@dataclass
+class Service:
+    url: str
+    database: str
+
+    def call(self, path: str, body: dict[str, Any] | bytes | None = None, method: str | None = None) -> Any:
+        data = json.dumps(body).encode() if isinstance(body, dict) else body
+        with urllib.request.urlopen(urllib.request.Request(self.url + path, data, method=method)) as reply:
+            return json.loads(reply.read() or "null")
+
+    def work(self, path: str, request: dict[str, Any]) -> Any:
+        """Asks for a job, and waits for its result."""
+        job, began = self.call(path, request), time.perf_counter()
+        while job["state"] in ("queued", "running"):
+            time.sleep(min(0.2, 0.002 + (time.perf_counter() - began) / 50))
+            job = self.call(f"/jobs/{job['id']}")
+        if job["state"] != "succeeded":
+            raise RuntimeError(job["error"])
+        return job["result"]
+
+
+@contextmanager
+def running(command: list[str], variables: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("TRACECAST_", "DATABASE_URL"))}
+    process = subprocess.Popen(command, env=inherited | variables, stdout=subprocess.PIPE, text=True)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@contextmanager
+def serve() -> Iterator[Service]:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [str(BINARY), "serve", "--listen", "127.0.0.1:0", "--data-dir", folder]
+        with running(command, {"TRACECAST_LOG": "error"}) as process:
+            assert process.stdout
+            url = process.stdout.readline().split()[-1]
+            yield Service(url, f"host={folder}/postgres user=tracecast dbname=postgres")
+
+
+def generate(kind: str, days: int, size: int) -> bytes:
+    return subprocess.check_output([BINARY, "generate", kind, f"--days={days}", f"--size={size}"])
+
+
+def seconds(work: Callable[[], object], repeats: int) -> float:
+    """The median time of some runs."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return median(times)
+
+
+def report(work: str, ours: str, peer: str, ratio: float, target: str) -> None:
+    print(f"| {work} | {ours} | {peer} | {ratio:.2f}x | {target} |", flush=True)
