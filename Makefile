@@ -2,7 +2,7 @@
 CARGO_FLAGS := --release --locked
 VENV := target/python
 
-.PHONY: build demo test bench evaluate openapi setup
+.PHONY: build demo test bench evaluate selection openapi setup
 
 build: setup
 	cargo build $(CARGO_FLAGS)
@@ -24,6 +24,9 @@ bench: build $(VENV)/bench
 
 evaluate: build
 	python3 benches/evaluate.py "$(DATA)" $(ONLY)
+
+selection: build
+	python3 benches/selection.py "$(DATA)"
 
 openapi: build
 	target/release/tracecast openapi > openapi/openapi.json

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from service import Service, serve
+from service import Service, heading, row, serve
 
 LOGS = ["KTH-SP2-1996-2.1-cln", "CTC-SP2-1996-3.1-cln", "SDSC-SP2-1998-4.2-cln", "HPC2N-2002-2.1-cln"]
 MACHINES = range(1, 31)
@@ -26,14 +26,6 @@ def backtest(service: Service, trace: str, request: Request) -> Scores:
 
 def relative(scores: Scores, method: str) -> float:
     return 1 - scores[method]["skill"]
-
-
-def heading(title: str, columns: list[str]) -> None:
-    print(f"\n{title}\n\n| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
-
-
-def row(name: str, values: list[float]) -> None:
-    print(f"| {name} | {' | '.join(f'{value:.3f}' for value in values)} |", flush=True)
 
 
 def short(log: str) -> str:

@@ -35,7 +35,7 @@ def sequal(service: Service, log: Log) -> None:
 
 
 def efection(service: Service, log: Log) -> None:
-    counts = [2, 3, 4, 6, 8, 12, 16]
+    counts = [2, 4, 8, 16, 32, 50]
     request = {"method": "efection", "methods": ["k-means", "gaussian-mixture"], "clusters": counts}
     sets = {tuple(candidate["attributes"]) for candidate in service.work(ANALYSES, request)["candidates"]}
     sample = scaled_sample(log, sorted({name for names in sets for name in names}))
@@ -52,5 +52,5 @@ def efection(service: Service, log: Log) -> None:
                     davies_bouldin_score(points, method.fit_predict(points))
 
     with warnings.catch_warnings(action="ignore"):
-        ours, theirs = seconds(lambda: service.work(ANALYSES, request), 5), seconds(peer, 3)
+        ours, theirs = seconds(lambda: service.work(ANALYSES, request), 5), seconds(peer, 1)
     report(f"EFection, {len(sets)} attribute sets", f"{ours:.3f} s", f"{theirs:.2f} s", theirs / ours, "5x")

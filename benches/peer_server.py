@@ -1,4 +1,4 @@
-"""The peer for /predict: FastAPI and PyTorch, running a network of the same shape.
+"""The peer for /predict: FastAPI and PyTorch, averaging two networks of the same shape.
 
 It does less than Tracecast, which favours it: no centroid matching or calibration, and its inputs are the
 scaled last values, with no seasonal features. SHAPE holds the `network` field of the model.
@@ -25,13 +25,15 @@ class Network(torch.nn.Module):
         self.step = torch.nn.Linear(SHAPE["step"], SHAPE["head"])
         self.hidden = torch.nn.Linear(SHAPE["head"], SHAPE["head"])
         self.output = torch.nn.Linear(SHAPE["head"], SHAPE["outputs"])
+        self.gate = torch.nn.Linear(SHAPE["head"], SHAPE["step"], bias=False)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         past, context, steps = inputs.split(SIZES, 1)
         state = self.cell(past.view(-1, SHAPE["patches"], SHAPE["patch"]))[1][0]
         summary = self.state(torch.cat([state, context], 1))[:, None]
-        mixed = self.step(steps.view(-1, SHAPE["horizon"], SHAPE["step"])) + summary
-        return self.output(self.hidden(mixed.relu()).relu())
+        steps = steps.view(-1, SHAPE["horizon"], SHAPE["step"])
+        hidden = self.hidden((self.step(steps) + summary).relu()).relu()
+        return self.output(hidden) + (self.gate(hidden) * steps).sum(2, keepdim=True)
 
 
 class History(BaseModel):
@@ -45,7 +47,7 @@ class Request(BaseModel):
 
 
 torch.set_num_threads(1)
-app, network = FastAPI(), Network().eval()
+app, networks = FastAPI(), [Network().eval(), Network().eval()]
 stored = np.random.default_rng(0).random(2048, dtype=np.float32)
 
 
@@ -53,7 +55,8 @@ stored = np.random.default_rng(0).random(2048, dtype=np.float32)
 def forecast(values: np.ndarray) -> str:
     recent = np.nan_to_num(values[-sum(SIZES) :])
     last, scale = float(recent[-1]), float(np.abs(recent - recent[-1]).mean()) + 1e-9
-    outputs = network(torch.from_numpy(np.arcsinh((recent - last) / scale))[None])[0].numpy()
+    inputs = torch.from_numpy(np.arcsinh((recent - last) / scale))[None]
+    outputs = (networks[0](inputs) + networks[1](inputs))[0].numpy() / 2
     low, median, high = (last + scale * np.sinh(np.sort(outputs)[:, [2, 6, 10]])).T.tolist()
     return json.dumps({"point": median, "quantiles": {"0.1": low, "0.5": median, "0.9": high}})
 

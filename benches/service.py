@@ -74,3 +74,11 @@ def seconds(work: Callable[[], object], repeats: int) -> float:
 
 def report(work: str, ours: str, peer: str, ratio: float, target: str) -> None:
     print(f"| {work} | {ours} | {peer} | {ratio:.2f}x | {target} |", flush=True)
+
+
+def heading(title: str, columns: list[str]) -> None:
+    print(f"\n{title}\n\n| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+
+
+def row(name: str, values: list[float]) -> None:
+    print(f"| {name} | {' | '.join(f'{value:.3f}' for value in values)} |", flush=True)

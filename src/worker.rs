@@ -77,13 +77,13 @@ async fn attend(service: &Service, claim: &Claim, stop: &CancellationToken) {
 }
 
 async fn produce(service: &Service, claim: &Claim, monitor: Arc<Monitor>) -> Result<Product> {
-    let (trace, claim) = (service.trace_of(claim).await?, claim.clone());
+    let (material, claim) = (service.material(claim).await?, claim.clone());
     compute(move || {
         // On Linux a nice value belongs to one thread, so training yields the cores to serving.
         let yielding = |_| _ = rustix::process::setpriority_process(None, 19);
         let pool =
             rayon::ThreadPoolBuilder::new().thread_name(|_| "job".into()).start_handler(yielding).build();
-        pool.map_err(Error::internal)?.install(|| claim.perform(&trace, monitor.whole()))
+        pool.map_err(Error::internal)?.install(|| claim.perform(&material, monitor.whole()))
     })
     .await
 }

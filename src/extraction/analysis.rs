@@ -4,21 +4,27 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{Result, listed, quoted, refuse};
+use crate::extraction::anomalies::{self, Anomalies};
 use crate::extraction::efection::{self, Efection, Search};
 use crate::extraction::filter::{self, Dropped};
+use crate::extraction::patterns::{self, Pattern};
+use crate::extraction::pca_mcdm::{self, PcaMcdm};
+use crate::extraction::population::Population;
+use crate::extraction::profile::{self, Profile};
 use crate::extraction::regression::{self, Regression};
-use crate::extraction::sample::{self, Attribute};
+use crate::extraction::sample::{self, MOST_CLUSTERS};
+use crate::extraction::segments::{DEFAULT_SEGMENTS, Segment, Segmentation, Selector};
+use crate::extraction::selectors::{self, Scored};
 use crate::extraction::sequal::{self, Rank};
 use crate::extraction::window;
 use crate::ml::cluster::Clusterer;
 use crate::progress::Share;
 use crate::trace::job_log::JobLog;
-use crate::trace::series::training_steps;
 use crate::trace::time::Seconds;
 use crate::trace::{Data, Trace};
 
 const MAX_SAMPLE: usize = 100_000;
-const CLUSTER_COUNTS: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
+const CLUSTER_COUNTS: [usize; 6] = [2, 4, 8, 16, 32, 50];
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -26,6 +32,13 @@ const CLUSTER_COUNTS: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
 pub enum Method {
     Sequal,
     Efection,
+    Laplacian,
+    Relief,
+    Pearson,
+    PcaMcdm,
+    Profile,
+    Segmentation,
+    Anomalies,
     /// Linear regression against SVR, on one attribute of a job from its others.
     Regression,
 }
@@ -46,12 +59,16 @@ pub struct Request {
     pub target: Option<String>,
     /// For metrics: the step of those windows. By default the sampling interval.
     pub step: Option<Seconds>,
-    /// For EFection: the clustering methods to try. By default all.
+    /// For EFection and PCA: the clustering methods to try. By default all.
     pub methods: Option<Vec<Clusterer>>,
-    /// For EFection: the cluster counts to try, from 2 to 50.
+    /// For EFection and PCA: the cluster counts to try, from 2 to 50.
     pub clusters: Option<Vec<usize>>,
     /// For EFection: the most attributes in a candidate. By default 3.
     pub max_attributes: Option<usize>,
+    /// What picks the attributes. By default `sequal` for a segmentation, and `all` for anomalies.
+    pub selector: Option<Selector>,
+    /// For a segmentation or anomalies. By default 6; at most 50.
+    pub max_segments: Option<usize>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -68,8 +85,22 @@ pub struct Analysis {
 #[derive(Debug, Serialize, ToSchema)]
 #[serde(untagged)]
 pub enum Outcome {
-    Sequal { ranking: Vec<Rank> },
+    Sequal {
+        ranking: Vec<Rank>,
+    },
+    Ranking {
+        ranking: Vec<Scored>,
+    },
     Efection(Efection),
+    PcaMcdm(PcaMcdm),
+    Profile(Profile),
+    Segmentation {
+        segments: Vec<Pattern>,
+        /// What is needed to assign the trace to these segments again.
+        #[schema(value_type = Object)]
+        model: Segmentation,
+    },
+    Anomalies(Anomalies),
     Regression(Regression),
 }
 
@@ -79,7 +110,7 @@ impl Request {
         if self.sample.is_some_and(|size| !(2..=MAX_SAMPLE).contains(&size)) {
             refuse!(InvalidField, "`sample` must be from 2 to {MAX_SAMPLE}");
         }
-        let counts = 2..=sequal::MOST_CLUSTERS;
+        let counts = 2..=MOST_CLUSTERS;
         if self
             .clusters
             .as_ref()
@@ -93,9 +124,10 @@ impl Request {
         if self.max_attributes == Some(0) {
             refuse!(InvalidField, "`max_attributes` must be at least 1");
         }
-        if let Data::Metrics(_) = trace.data {
-            trace.target(self.target.as_deref(), None)?;
+        if self.max_segments.is_some_and(|most| !(1..=MOST_CLUSTERS).contains(&most)) {
+            refuse!(InvalidField, "`max_segments` must be from 1 to {MOST_CLUSTERS}");
         }
+        self.population(trace)?;
         let attributes = trace.log().map(JobLog::attributes).unwrap_or_default();
         if self.method == Method::Regression && !attributes.contains(&self.predicted()) {
             let (target, attributes) = (quoted(self.predicted()), listed(attributes));
@@ -120,48 +152,68 @@ impl Request {
         sample::choose(self.attributes.as_deref(), usual, &allowed)
     }
 
-    fn draw(&self, trace: &Trace, names: &[&str]) -> Result<Vec<Attribute>> {
-        let size = self.sample.unwrap_or(sample::DEFAULT_SIZE);
-        Ok(match &trace.data {
-            Data::Jobs(log) => sample::of_records(log, names, i64::MIN..i64::MAX, size, self.seed),
-            Data::Metrics(metrics) => {
-                let target = trace.target(self.target.as_deref(), None)?;
-                let step = self.step.map_or_else(|| trace.default_step(), |step| Ok(step.0))?;
-                let steps = training_steps(metrics.names().len());
-                let series = metrics
-                    .names()
-                    .map(|name| trace.series(name, &target, trace.grid(name, &target, step).last(steps)));
-                let series = series.collect::<Result<Vec<_>>>()?;
-                sample::of_windows(&series.iter().collect::<Vec<_>>(), names, trace.as_of, size, self.seed)
-            }
-        })
+    fn population<'a>(&self, trace: &'a Trace) -> Result<Population<'a>> {
+        Population::new(trace, self.target.as_deref(), self.step.map(|step| step.0))
     }
 
-    pub fn run(&self, trace: &Trace, share: Share) -> Result<Analysis> {
-        let attributes = self.draw(trace, &self.attribute_names(trace)?)?;
-        let sample = attributes.first().map_or(0, |attribute| attribute.values.len());
-        let (mut kept, dropped) = filter::apply(attributes);
+    /// `earlier` are the segments of the trace's last segmentation, whose ids carry on.
+    pub fn run(&self, trace: &Trace, earlier: &[Segment], share: Share) -> Result<Analysis> {
+        let population = self.population(trace)?;
+        let draw =
+            |names: &[&str]| population.sample(names, self.sample.unwrap_or(sample::DEFAULT_SIZE), self.seed);
+        let mut sample = draw(&self.attribute_names(trace)?)?;
+        let size = sample.users.len();
+        // A profile describes the attributes that the filter drops too.
+        let dropped = if self.method == Method::Profile { Vec::new() } else { filter::apply(&mut sample) };
         share.part(0.1).stage("analysing").done()?;
+
+        let share = share.part(0.9);
+        let search = Search {
+            methods: self.methods.as_deref().unwrap_or(&Clusterer::ALL),
+            counts: self.clusters.as_deref().unwrap_or(&CLUSTER_COUNTS),
+            most_attributes: self.max_attributes.unwrap_or(3),
+            seed: self.seed,
+        };
+        let segment = |sample, usual| {
+            Segmentation::find(
+                sample,
+                self.selector.unwrap_or(usual),
+                self.max_segments.unwrap_or(DEFAULT_SEGMENTS),
+                self.seed,
+                share,
+            )
+        };
+        let ranked = |scores| Outcome::Ranking { ranking: selectors::rank(&sample, scores) };
         let outcome = match self.method {
-            Method::Sequal => Outcome::Sequal { ranking: sequal::rank(&kept) },
+            Method::Sequal => Outcome::Sequal { ranking: sequal::rank(&sample) },
+            Method::Laplacian => ranked(selectors::laplacian(&sample)),
+            Method::Relief => ranked(selectors::relief(&sample)),
+            Method::Pearson => ranked(selectors::pearson(&sample)),
+            Method::Efection => Outcome::Efection(efection::search(&sample, &search, share)?),
+            Method::PcaMcdm => Outcome::PcaMcdm(pca_mcdm::search(&sample, &search, share)?),
+            Method::Profile => Outcome::Profile(profile::of(&sample, &population)?),
+            Method::Segmentation => {
+                let mut model = segment(sample, Selector::Sequal)?;
+                model.inherit_ids(earlier);
+                Outcome::Segmentation { segments: patterns::describe(&population, &model)?, model }
+            }
+            Method::Anomalies => {
+                Outcome::Anomalies(anomalies::find(&population, &segment(sample, Selector::All)?)?)
+            }
             Method::Regression => {
-                kept.retain(|attribute| attribute.name != self.predicted());
+                sample.attributes.retain(|attribute| attribute.name != self.predicted());
                 Outcome::Regression(regression::run(
-                    &self.draw(trace, &[self.predicted()])?[0],
-                    &kept,
-                    share.part(0.9),
+                    &draw(&[self.predicted()])?.attributes[0],
+                    &sample.attributes,
+                    share,
                 )?)
             }
-            Method::Efection => {
-                let search = Search {
-                    methods: self.methods.as_deref().unwrap_or(&Clusterer::ALL),
-                    counts: self.clusters.as_deref().unwrap_or(&CLUSTER_COUNTS),
-                    most_attributes: self.max_attributes.unwrap_or(3),
-                    seed: self.seed,
-                };
-                Outcome::Efection(efection::search(&kept, &search, share.part(0.9))?)
-            }
         };
-        Ok(Analysis { method: self.method, sample, dropped, outcome })
+        Ok(Analysis { method: self.method, sample: size, dropped, outcome })
+    }
+
+    /// Every record or window of the trace with its segment, as CSV.
+    pub fn assignments(&self, trace: &Trace, model: &Segmentation) -> Result<Vec<u8>> {
+        patterns::assignments(&self.population(trace)?, model)
     }
 }

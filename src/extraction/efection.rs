@@ -5,16 +5,20 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::Result;
-use crate::extraction::sample::{Attribute, points};
+use crate::extraction::sample::{Attribute, Sample, points};
+use crate::ml::agreement::{Agreement, entropy};
 use crate::ml::cluster::{Clusterer, Sweep};
-use crate::ml::{scores, stats};
+use crate::ml::points::{Clustering, Points};
+use crate::ml::scores;
 use crate::progress::Share;
 
 const RELATED_R_SQUARED: f64 = 0.5;
 /// The index nears zero on one giant cluster with outliers, so such a clustering cannot win.
 pub const LARGEST_SHARE: f64 = 0.8;
-/// It also nears zero when each value of a few-valued attribute has a cluster to itself.
-const VALUES_PER_CLUSTER: usize = 3;
+/// A clustering competes only if it is nearly as detailed as any of the same attributes.
+const LEAST_DETAIL: f64 = 0.9;
+/// The index also nears zero on a few-valued attribute, so it is weighed against this power of the entropy.
+const ENTROPY_POWER: f64 = 0.3;
 /// Subsets grow as a power of the related attributes, so only those of the strongest pairs are combined.
 const MOST_RELATED: usize = 8;
 
@@ -38,6 +42,14 @@ pub struct Candidate {
     pub clusters: usize,
     /// Lower is better.
     pub davies_bouldin: f64,
+    /// Higher is better.
+    pub calinski_harabasz: f64,
+    /// How many equal clusters would be as varied as these.
+    pub effective_clusters: f64,
+    /// (1 + `davies_bouldin`) / ln(`effective_clusters`)^0.3. Lower is better.
+    pub score: f64,
+    /// How well it recovers the users, where the trace has them. It plays no part in the choice.
+    pub users: Option<Agreement>,
     /// The share of the sample in the largest cluster.
     pub largest_share: f64,
     /// Whether it passes the guards against clusterings that the index flatters.
@@ -48,13 +60,14 @@ pub struct Candidate {
 pub struct Efection {
     /// The pairs of attributes with R² over 0.5, after scaling.
     pub related: Vec<Pair>,
-    /// The eligible candidate with the lowest index.
+    /// The eligible candidate with the lowest score.
     pub best: Option<Candidate>,
-    /// Every candidate: the eligible first, each from the lowest index.
+    /// Every candidate: the eligible first, each from the lowest score.
     pub candidates: Vec<Candidate>,
 }
 
-pub fn search(attributes: &[Attribute], search: &Search, share: Share) -> Result<Efection> {
+pub fn search(sample: &Sample, search: &Search, share: Share) -> Result<Efection> {
+    let attributes = &sample.attributes;
     let related = related_pairs(attributes);
     let mut linked = Vec::new();
     for name in related.iter().flat_map(|pair| &pair.attributes) {
@@ -70,10 +83,9 @@ pub fn search(attributes: &[Attribute], search: &Search, share: Share) -> Result
         }
         sets.push(vec![attribute]);
     }
-    let assessed = sets.par_iter().map(|set| assess(set, search, share.one_of(sets.len())));
+    let assessed = sets.par_iter().map(|set| assess(set, sample, search, share.one_of(sets.len())));
     let mut candidates = assessed.collect::<Result<Vec<_>>>()?.concat();
-    candidates
-        .sort_by(|a, b| b.eligible.cmp(&a.eligible).then(a.davies_bouldin.total_cmp(&b.davies_bouldin)));
+    candidates.sort_by(|a, b| b.eligible.cmp(&a.eligible).then(a.score.total_cmp(&b.score)));
     Ok(Efection { related, best: candidates.first().filter(|best| best.eligible).cloned(), candidates })
 }
 
@@ -82,8 +94,7 @@ fn related_pairs(attributes: &[Attribute]) -> Vec<Pair> {
     let mut pairs = Vec::new();
     for (index, a) in attributes.iter().enumerate() {
         for b in &attributes[index + 1..] {
-            let r = stats::correlation(a.scaled.iter().copied().zip(b.scaled.iter().copied())).unwrap_or(0.0);
-            pairs.push(Pair { attributes: [a.name.clone(), b.name.clone()], r_squared: r * r });
+            pairs.push(Pair { attributes: [a.name.clone(), b.name.clone()], r_squared: a.r_squared(b) });
         }
     }
     pairs.retain(|pair| pair.r_squared > RELATED_R_SQUARED);
@@ -91,23 +102,47 @@ fn related_pairs(attributes: &[Attribute]) -> Vec<Pair> {
     pairs
 }
 
-fn assess(set: &[&Attribute], search: &Search, share: Share) -> Result<Vec<Candidate>> {
+fn assess(set: &[&Attribute], sample: &Sample, search: &Search, share: Share) -> Result<Vec<Candidate>> {
     let points = points(set);
     let sweep = Sweep::new(&points, search.counts, search.seed);
     let mut candidates = Vec::new();
     for &method in search.methods {
-        candidates.extend(sweep.run(method).filter(|clustering| clustering.count() > 1).map(|clustering| {
-            Candidate {
-                attributes: set.iter().map(|attribute| attribute.name.clone()).collect(),
-                method,
-                clusters: clustering.count(),
-                davies_bouldin: scores::davies_bouldin(&points, &clustering),
-                largest_share: clustering.largest_share(),
-                eligible: clustering.largest_share() <= LARGEST_SHARE
-                    && points.len() >= VALUES_PER_CLUSTER * clustering.count(),
-            }
-        }));
+        candidates.extend(
+            sweep
+                .run(method)
+                .iter()
+                .map(|clustering| Candidate::new(set, method, &points, clustering, sample)),
+        );
         share.one_of(search.methods.len()).done()?;
     }
+    let finest = candidates.iter().map(|candidate| candidate.effective_clusters).fold(0.0, f64::max);
+    candidates
+        .iter_mut()
+        .for_each(|candidate| candidate.eligible &= candidate.effective_clusters >= LEAST_DETAIL * finest);
     Ok(candidates)
+}
+
+impl Candidate {
+    pub(super) fn new(
+        set: &[&Attribute],
+        method: Clusterer,
+        points: &Points,
+        clustering: &Clustering,
+        sample: &Sample,
+    ) -> Self {
+        let (davies_bouldin, entropy) =
+            (scores::davies_bouldin(points, clustering), entropy(&clustering.sizes));
+        Self {
+            attributes: set.iter().map(|attribute| attribute.name.clone()).collect(),
+            method,
+            clusters: clustering.count(),
+            davies_bouldin,
+            calinski_harabasz: scores::calinski_harabasz(points, clustering),
+            effective_clusters: entropy.exp(),
+            score: (1.0 + davies_bouldin) / entropy.powf(ENTROPY_POWER),
+            users: sample.recovery(points, clustering),
+            largest_share: clustering.largest_share(),
+            eligible: clustering.largest_share() <= LARGEST_SHARE,
+        }
+    }
 }

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::extraction::sample::{Attribute, points};
+use crate::extraction::sample::{Attribute, Sample, points};
 
-const MOST_COMMON_SHARE: f64 = 0.8;
+pub const MOST_COMMON_SHARE: f64 = 0.8;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Dropped {
@@ -19,9 +19,9 @@ pub fn commonest_share(attribute: &Attribute) -> f64 {
     points.weights.iter().copied().reduce(f64::max).map_or(1.0, |most| most / points.total_weight())
 }
 
-pub fn apply(attributes: Vec<Attribute>) -> (Vec<Attribute>, Vec<Dropped>) {
+pub fn apply(sample: &mut Sample) -> Vec<Dropped> {
     let (mut kept, mut dropped) = (Vec::new(), Vec::new());
-    for attribute in attributes {
+    for attribute in sample.attributes.drain(..) {
         match commonest_share(&attribute) {
             share if share > MOST_COMMON_SHARE => {
                 let reason = format!("{:.0}% of the sample has one value, or none", 100.0 * share);
@@ -30,7 +30,8 @@ pub fn apply(attributes: Vec<Attribute>) -> (Vec<Attribute>, Vec<Dropped>) {
             _ => kept.push(attribute),
         }
     }
-    (kept, dropped)
+    sample.attributes = kept;
+    dropped
 }
 
 #[cfg(test)]
@@ -45,12 +46,16 @@ mod tests {
                 (0..100).map(|row| if row < same { value } else { Some(f64::from(row)) }).collect(),
             )
         };
-        let (kept, dropped) = apply(vec![
-            attribute("at", 80, Some(1.0)),
-            attribute("over", 81, Some(1.0)),
-            attribute("unknown", 81, None),
-        ]);
-        assert_eq!(kept.iter().map(|kept| &kept.name).collect::<Vec<_>>(), ["at"]);
+        let mut sample = Sample {
+            attributes: vec![
+                attribute("at", 80, Some(1.0)),
+                attribute("over", 81, Some(1.0)),
+                attribute("unknown", 81, None),
+            ],
+            users: Vec::new(),
+        };
+        let dropped = apply(&mut sample);
+        assert_eq!(sample.attributes.iter().map(|kept| &kept.name).collect::<Vec<_>>(), ["at"]);
         assert_eq!(dropped.iter().map(|dropped| &dropped.attribute).collect::<Vec<_>>(), ["over", "unknown"]);
     }
 }

@@ -9,15 +9,15 @@ use utoipa::ToSchema;
 use crate::error::Result;
 use crate::extraction::efection::{self, LARGEST_SHARE, Search};
 use crate::extraction::filter::{self, Dropped};
-use crate::extraction::sample::{Attribute, points};
+use crate::extraction::sample::{Attribute, Sample, points};
 use crate::extraction::scaler::Scaler;
 use crate::extraction::{label, sequal};
 use crate::ml::cluster::{Clusterer, Sweep};
-use crate::ml::line::Line;
 use crate::ml::points::{Clustering, Points, distance, nearest};
-use crate::ml::stats;
+use crate::ml::{scores, stats};
 use crate::progress::Share;
 
+pub const DEFAULT_SEGMENTS: usize = 6;
 /// A cluster with less of the sample has too little to train on, and joins its neighbours.
 const SMALLEST_SHARE: f64 = 0.01;
 const RADIUS_QUANTILE: f64 = 0.99;
@@ -33,10 +33,13 @@ pub enum Selector {
     Sequal,
     /// One or several attributes, and the clustering method.
     Efection,
+    /// Every attribute that passes the filter, with k-means.
+    All,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Segment {
+    /// It stays the same across retraining, where the pattern does.
     pub id: usize,
     pub label: String,
     /// The centre in the attributes' own units; null where an attribute is unknown.
@@ -77,6 +80,7 @@ impl Given {
 /// The stored segment nearest to an incoming centroid.
 #[derive(Debug, Clone, Copy)]
 pub struct Match {
+    /// Its place among the segments.
     pub segment: usize,
     pub distance: f64,
     /// Whether it lies within that segment's radius.
@@ -86,47 +90,85 @@ pub struct Match {
 impl Segmentation {
     /// Filters the sample, picks attributes, and clusters them into at most `most` segments.
     pub fn find(
-        sample: Vec<Attribute>,
+        mut sample: Sample,
         selector: Selector,
         most: usize,
         seed: u64,
         share: Share,
     ) -> Result<Self> {
-        let (kept, dropped) = filter::apply(sample);
-        let named =
-            |names: &[String]| kept.iter().filter(|kept| names.contains(&kept.name)).collect::<Vec<_>>();
-        let counts: Vec<_> = (2..=most).collect();
+        let (dropped, counts) = (filter::apply(&mut sample), (2..=most).collect::<Vec<_>>());
         let search = Search { methods: &Clusterer::ALL, counts: &counts, most_attributes: 3, seed };
         let best = match selector {
-            Selector::Efection => efection::search(&kept, &search, share)?.best,
-            Selector::Sequal => share.done().map(|()| None)?,
+            Selector::Efection => efection::search(&sample, &search, share)?.best,
+            _ => share.done().map(|()| None)?,
         };
-        let (attributes, method) = match &best {
-            Some(best) => (named(&best.attributes), best.method),
-            None => (
-                sequal::rank(&kept).into_iter().take(1).flat_map(|top| named(&[top.attribute])).collect(),
-                Clusterer::KMeans,
-            ),
+        let names = match (&best, selector) {
+            (Some(best), _) => best.attributes.clone(),
+            (None, Selector::All) => {
+                sample.attributes.iter().map(|attribute| attribute.name.clone()).collect()
+            }
+            (None, _) => sequal::rank(&sample).into_iter().take(1).map(|top| top.attribute).collect(),
         };
-        if attributes.is_empty() || most < 2 {
+        let attributes: Vec<_> =
+            sample.attributes.iter().filter(|attribute| names.contains(&attribute.name)).collect();
+        if attributes.is_empty() {
             return Ok(Self::whole(dropped));
         }
-        let points = points(&attributes);
-        let clustering = match best {
-            Some(best) => Sweep::new(&points, &[best.clusters], seed).run(method).next(),
-            None => clearest(&points, most),
+        let (points, method) =
+            (points(&attributes), best.as_ref().map_or(Clusterer::KMeans, |best| best.method));
+        let merit = |clustering: &Clustering| match &best {
+            Some(best) => -(scores::davies_bouldin(&points, clustering) - best.davies_bouldin).abs(),
+            // The clearest, among the balanced ones if there are any.
+            None => {
+                scores::sampled_silhouette(&points, clustering)
+                    + 2.0 * f64::from(clustering.largest_share() <= LARGEST_SHARE)
+            }
         };
-        Ok(clustering.map_or_else(
-            || Self::whole(dropped.clone()),
-            |clustering| Self {
-                segments: describe(&attributes, &points, &absorb_small(&points, &clustering)),
-                scalers: attributes.iter().map(|attribute| attribute.scaler.clone()).collect(),
-                attributes: attributes.iter().map(|attribute| attribute.name.clone()).collect(),
-                method: Some(method),
-                dropped: dropped.clone(),
-                given: None,
-            },
-        ))
+        let options = Sweep::new(&points, &counts, seed)
+            .run(method)
+            .into_iter()
+            .map(|clustering| (merit(&clustering), clustering));
+        let Some((_, clustering)) = options.max_by(|a, b| a.0.total_cmp(&b.0)) else {
+            return Ok(Self::whole(dropped));
+        };
+        Ok(Self {
+            segments: describe(&attributes, &points, &absorb_small(&points, &clustering)),
+            scalers: attributes.iter().map(|attribute| attribute.scaler.clone()).collect(),
+            attributes: names,
+            method: Some(method),
+            dropped,
+            given: None,
+        })
+    }
+
+    /// Gives each segment the id of the earlier one with the same pattern, and the others ids never seen there.
+    pub fn inherit_ids(&mut self, earlier: &[Segment]) {
+        let mut pairs = Vec::new();
+        for (index, segment) in self.segments.iter().enumerate() {
+            for old in earlier.iter().filter(|old| old.centroid.keys().eq(segment.centroid.keys())) {
+                let centroid: Vec<_> =
+                    self.scale(self.attributes.iter().map(|name| old.centroid[name])).collect();
+                let apart = distance(&centroid, &segment.scaled_centroid);
+                let same = if self.attributes.is_empty() {
+                    old.label == segment.label
+                } else {
+                    apart <= segment.radius
+                };
+                pairs.extend(same.then_some((apart, index, old.id)));
+            }
+        }
+        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut ids = vec![None; self.segments.len()];
+        for (_, index, id) in pairs {
+            if ids[index].is_none() && !ids.contains(&Some(id)) {
+                ids[index] = Some(id);
+            }
+        }
+        let mut unused = earlier.iter().map(|old| old.id + 1).max().unwrap_or(0)..;
+        self.segments
+            .iter_mut()
+            .zip(ids)
+            .for_each(|(segment, id)| segment.id = id.or_else(|| unused.next()).unwrap_or_default());
     }
 
     /// `values` are a column's values with their shares of the records, from the most important.
@@ -176,19 +218,6 @@ impl Segmentation {
     }
 }
 
-/// The k-means clustering of a line with the best silhouette, among the balanced ones if there are any.
-fn clearest(points: &Points, most: usize) -> Option<Clustering> {
-    let line = Line::new(points);
-    let options = line
-        .k_means(most)
-        .into_iter()
-        .map(|partition| (line.clustering(&partition), line.silhouette(&partition)));
-    let merit = |(clustering, silhouette): &(Clustering, f64)| {
-        silhouette + 2.0 * f64::from(clustering.largest_share() <= LARGEST_SHARE)
-    };
-    options.max_by(|a, b| merit(a).total_cmp(&merit(b))).map(|(clustering, _)| clustering)
-}
-
 /// Also makes every point belong to its nearest centroid, which is how incoming data is assigned.
 fn absorb_small(points: &Points, clustering: &Clustering) -> Clustering {
     let large: Vec<_> = (0..clustering.count())
@@ -219,9 +248,16 @@ fn describe(attributes: &[&Attribute], points: &Points, clustering: &Clustering)
             label: words.join(", "),
             centroid,
             scaled_centroid: centre.to_vec(),
-            radius: stats::quantile(&distances, RADIUS_QUANTILE).unwrap_or(0.0).max(LEAST_RADIUS),
+            radius: radius(&distances),
             share: clustering.sizes[id] / points.total_weight(),
         }
     };
     clustering.centroids().enumerate().map(segment).collect()
+}
+
+/// A high quantile of sorted distances. Outliers are left out first, or a few would hide each other.
+fn radius(distances: &[f64]) -> f64 {
+    let bound = 3.0 * stats::quantile(distances, 0.9).unwrap_or(0.0).max(LEAST_RADIUS);
+    let members = &distances[..distances.partition_point(|&distance| distance <= bound)];
+    stats::quantile(members, RADIUS_QUANTILE).unwrap_or(0.0).max(LEAST_RADIUS)
 }

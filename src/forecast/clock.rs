@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use crate::forecast::history::{LEAST_OBSERVED, Past, WINDOW, lookback};
 use crate::forecast::spec::Task;
-use crate::trace::time::{DAY, WEEK};
+use crate::trace::time::{DAY, WEEK, weekday};
 
 /// The trace's local time around an origin.
 pub struct Clock<'a> {
@@ -48,8 +48,7 @@ impl<'a> Clock<'a> {
     }
 
     pub fn is_weekend(&self, ahead: i64) -> bool {
-        // 1 January 1970 was a Thursday.
-        (self.local(ahead).div_euclid(DAY) + 3).rem_euclid(7) >= 5
+        weekday(self.local(ahead)) >= 5
     }
 
     /// The value at which a series rests, if it has not moved for a whole window and did not wake from the

@@ -97,6 +97,11 @@ impl<'a> Dataset<'a> {
         self.series.iter().map(|(_, channels)| channels.grid().start).min().unwrap_or(self.end)
     }
 
+    /// The steps in all the series.
+    pub fn steps(&self) -> usize {
+        self.series.iter().map(|(_, channels)| channels.grid().len).sum()
+    }
+
     pub fn is_never_negative(&self) -> bool {
         self.series.iter().all(|(_, channels)| channels.target().values().all(|value| value >= 0.0))
     }

@@ -15,6 +15,12 @@ use crate::trace::records::REQUESTED_TIME;
 use crate::trace::series::{Grid, Series};
 
 pub fn find(spec: &Spec, data: &Dataset, share: Share) -> Result<Segmentation> {
+    let mut segmentation = cluster(spec, data, share)?;
+    segmentation.inherit_ids(&spec.earlier);
+    Ok(segmentation)
+}
+
+fn cluster(spec: &Spec, data: &Dataset, share: Share) -> Result<Segmentation> {
     let (names, size, period) = (spec.attributes(data.trace)?, sample::DEFAULT_SIZE, data.start()..data.end);
     let sample = match (data.log(), &spec.segment_by) {
         (Some(log), Some(column)) => {

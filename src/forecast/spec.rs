@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{Result, listed, quoted, refuse};
-use crate::extraction::segments::Selector;
+use crate::extraction::segments::{DEFAULT_SEGMENTS, Segment, Selector};
 use crate::extraction::{sample, window};
 use crate::ml::network::Cell;
 use crate::trace::records::{Content, KNOWN_AT_SUBMIT, KNOWN_LATER};
@@ -97,6 +97,9 @@ pub struct Spec {
     /// The same data and seed give the same model on a CPU.
     #[serde(default)]
     pub seed: u64,
+    /// The segments of the version before, whose ids carry on.
+    #[serde(skip)]
+    pub earlier: Vec<Segment>,
 }
 
 /// What a model forecasts.
@@ -186,7 +189,7 @@ impl Spec {
     }
 
     pub fn max_segments(&self) -> usize {
-        self.max_segments.unwrap_or(6)
+        self.max_segments.unwrap_or(DEFAULT_SEGMENTS)
     }
 
     /// The attributes that segments may be defined by. Queued and running jobs must be assigned too,

@@ -77,7 +77,11 @@ pub fn train(trace: &Trace, spec: &Spec, share: Share) -> Result<(Model, Report)
 
 impl<'a> Plan<'a> {
     fn new(spec: &'a Spec, trace: &'a Trace, task: &'a Task) -> Result<Self> {
-        let dataset = |method: Method| Dataset::new(trace, task, spec.until(trace), method.needs(task));
+        let dataset = |method: Method| {
+            let needed =
+                spec.compare.iter().fold(method.needs(task), |most, other| most.max(other.needs(task)));
+            Dataset::new(trace, task, spec.until(trace), needed)
+        };
         let (method, shortfall, (data, omissions)) = match dataset(spec.method) {
             Err(error) if error.code == Code::NotEnoughData && spec.method == Method::Auto => {
                 (Method::Naive, Some(error.detail), dataset(Method::Naive)?)

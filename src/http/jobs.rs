@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::http::header::LOCATION;
+use axum::http::header::{CONTENT_TYPE, LOCATION};
 use axum::response::{IntoResponse, Response};
 
 use super::Shared;
@@ -37,4 +37,13 @@ pub async fn show(State(service): Shared, Path(id): Path<i64>) -> Result<Json<Jo
     responses((status = OK, description = "The cancelled job", body = Job)))]
 pub async fn cancel(State(service): Shared, Path(id): Path<i64>) -> Result<Json<Job>> {
     service.cancel(id).await.map(Json)
+}
+
+/// Download a segmentation's assignments
+///
+/// Every record or window that the trace has now, with the segment that it is nearest to.
+#[utoipa::path(get, path = "/jobs/{id}/assignments", tag = "jobs", operation_id = "read_assignments", params(("id" = i64, Path)),
+    responses((status = OK, description = "A row for each", body = String, content_type = "text/csv")))]
+pub async fn assignments(State(service): Shared, Path(id): Path<i64>) -> Result<Response> {
+    Ok(([(CONTENT_TYPE, "text/csv; charset=utf-8")], service.assignments(id).await?).into_response())
 }

@@ -49,6 +49,7 @@ fn routes(config: &Config) -> (Router<Arc<Service>>, OpenApi) {
         .routes(routes!(versions::roll_back))
         .routes(routes!(jobs::list))
         .routes(routes!(jobs::show))
+        .routes(routes!(jobs::assignments))
         .routes(routes!(jobs::cancel));
     let uploads = Routes::new().routes(routes!(upload::create)).routes(routes!(upload::append));
     let guarded = guard::protect(

@@ -1,8 +1,10 @@
 //! Clustering, scores and networks. Nothing here knows what a trace is.
 
+pub mod agreement;
 pub mod cluster;
 pub mod line;
 pub mod network;
+pub mod pca;
 pub mod points;
 pub mod regress;
 pub mod scores;

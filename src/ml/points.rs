@@ -1,8 +1,11 @@
 //! Points to cluster. Records repeat a few values many times, so equal rows become one weighted point.
 
 use ndarray::{Array2, ArrayView2};
+use rand::RngExt;
 
-/// Distinct points, in lexicographic order.
+use crate::ml::Rng;
+
+/// When made from columns, they are distinct and in lexicographic order.
 #[derive(Debug, Clone)]
 pub struct Points {
     dimensions: usize,
@@ -31,6 +34,38 @@ impl Points {
             weights.push(equal.len() as f64);
         }
         Self { dimensions: columns.len(), coordinates, weights, of_row }
+    }
+
+    /// Some of the points, each standing for as many rows as it is listed.
+    pub fn subset(&self, of_rows: &[usize]) -> Self {
+        let coordinates = of_rows.iter().flat_map(|&point| self.get(point)).copied().collect();
+        Self {
+            dimensions: self.dimensions,
+            coordinates,
+            weights: vec![1.0; of_rows.len()],
+            of_row: (0..of_rows.len()).collect(),
+        }
+    }
+
+    /// Some of the points, with all their rows.
+    pub fn part(&self, points: &[usize]) -> Self {
+        let weights: Vec<_> = points.iter().map(|&point| self.weights[point]).collect();
+        let of_row = weights
+            .iter()
+            .enumerate()
+            .flat_map(|(point, &rows)| std::iter::repeat_n(point, rows as usize))
+            .collect();
+        Self { weights, of_row, ..self.subset(points) }
+    }
+
+    /// The point of a row drawn at random.
+    pub fn draw(&self, rng: &mut Rng) -> usize {
+        self.of_row[rng.random_range(0..self.of_row.len())]
+    }
+
+    /// The points of up to `most` rows, evenly spread.
+    pub fn spread(&self, most: usize) -> impl Iterator<Item = usize> {
+        self.of_row.iter().copied().step_by(self.of_row.len().div_ceil(most).max(1))
     }
 
     pub fn len(&self) -> usize {
@@ -119,6 +154,17 @@ impl Clustering {
 
     pub fn centroids(&self) -> impl ExactSizeIterator<Item = &[f64]> + Clone {
         rows(self.centroids.view())
+    }
+
+    /// The sum of the rows' squared distances to their centroids.
+    pub fn inertia(&self, points: &Points) -> f64 {
+        let centroids: Vec<_> = self.centroids().collect();
+        points
+            .iter()
+            .zip(&self.labels)
+            .zip(&points.weights)
+            .map(|((point, &label), w)| w * squared_distance(point, centroids[label]))
+            .sum()
     }
 
     /// The share of rows in the largest cluster.

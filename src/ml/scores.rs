@@ -15,7 +15,7 @@ pub fn silhouette(points: &Points, clustering: &Clustering) -> f64 {
             let others = (0..sums.len()).filter(|&label| label != own);
             let between =
                 others.map(|label| sums[label] / clustering.sizes[label]).fold(f64::INFINITY, f64::min);
-            total += weight * (between - within) / between.max(within);
+            total += weight * (between - within) / between.max(within).max(f64::MIN_POSITIVE);
         }
     }
     total / points.total_weight()
@@ -34,4 +34,21 @@ pub fn davies_bouldin(points: &Points, clustering: &Clustering) -> f64 {
         apart.map(|(b, distance)| (spreads[a] + spreads[b]) / distance).fold(0.0, f64::max)
     };
     (0..centroids.len()).map(worst_overlap).sum::<f64>() / centroids.len() as f64
+}
+
+/// The silhouette of a thousand of the rows.
+pub fn sampled_silhouette(points: &Points, clustering: &Clustering) -> f64 {
+    let rows: Vec<_> = points.spread(1000).collect();
+    let sampled = points.subset(&rows);
+    let clustering = Clustering::new(&sampled, rows.iter().map(|&point| clustering.labels[point]).collect());
+    if clustering.count() > 1 { silhouette(&sampled, &clustering) } else { 0.0 }
+}
+
+/// The Calinski-Harabasz index, from 0 up; higher is better.
+pub fn calinski_harabasz(points: &Points, clustering: &Clustering) -> f64 {
+    let (within, total) =
+        (clustering.inertia(points), Clustering::new(points, vec![0; points.len()]).inertia(points));
+    let (rows, k) = (points.total_weight(), clustering.count() as f64);
+    // Clusters of one value each have no spread at all.
+    (total - within) / within.max(1e-12 * total) * (rows - k) / (k - 1.0)
 }

@@ -8,6 +8,7 @@ use super::models::ModelVersion;
 use super::{Service, check_name, compute};
 use crate::error::{Code, Error, Result, refuse};
 use crate::extraction::analysis::{self, Analysis};
+use crate::extraction::segments::Segment;
 use crate::forecast::backtest::Backtest;
 use crate::forecast::model::Saved;
 use crate::forecast::report::Report;
@@ -29,6 +30,13 @@ pub struct JobPage {
     pub next: Option<i64>,
 }
 
+/// What a job works from.
+pub struct Material {
+    trace: Trace,
+    /// The segments that the model or the trace had before.
+    earlier: Vec<Segment>,
+}
+
 /// What a job computed, ready to publish.
 pub enum Product {
     Analysis(Analysis),
@@ -37,13 +45,15 @@ pub enum Product {
 }
 
 impl Claim {
-    /// The job's whole computation. It touches nothing but the trace, so it can run anywhere and be repeated.
-    pub fn perform(&self, trace: &Trace, share: Share) -> Result<Product> {
+    /// The job's whole computation. It touches nothing but its material, so it can run anywhere and be repeated.
+    pub fn perform(&self, Material { trace, earlier }: &Material, share: Share) -> Result<Product> {
         Ok(match self.kind {
-            Kind::Analysis => Product::Analysis(self.parse::<analysis::Request>()?.run(trace, share)?),
+            Kind::Analysis => {
+                Product::Analysis(self.parse::<analysis::Request>()?.run(trace, earlier, share)?)
+            }
             Kind::Backtest => Product::Backtest(training::backtest(trace, &self.parse()?, share)?),
             Kind::Training => {
-                let spec: Spec = self.parse()?;
+                let spec = Spec { earlier: earlier.clone(), ..self.parse()? };
                 let (model, report) = training::train(trace, &spec, share)?;
                 Product::Model { name: spec.name, saved: model.save()?, report: Box::new(report) }
             }
@@ -134,13 +144,32 @@ impl Service {
         Ok(job)
     }
 
-    /// The trace that a job was asked of, even if another has since taken its name.
-    pub async fn trace_of(&self, claim: &Claim) -> Result<Trace> {
+    /// The trace that a job was asked of, and not another that has since taken its name.
+    async fn trace_of(&self, claim: &Claim) -> Result<Trace> {
         let snapshot = self.snapshot(&claim.trace).await?;
         if snapshot.head.id != claim.trace_id {
             refuse!(NotFound, "the job's trace was deleted: ask again of the new one");
         }
         Ok(snapshot.trace.clone())
+    }
+
+    pub async fn material(&self, claim: &Claim) -> Result<Material> {
+        Ok(Material {
+            trace: self.trace_of(claim).await?,
+            earlier: self.store.earlier_segments(claim).await?,
+        })
+    }
+
+    /// The trace as it is now, assigned to the segments that a segmentation analysis found, as CSV.
+    pub async fn assignments(&self, id: i64) -> Result<Vec<u8>> {
+        let Some((claim, model)) = self.store.segmentation(id).await? else {
+            refuse!(
+                NotFound,
+                "job {id} is not a segmentation that has succeeded: ask for an analysis with that `method`"
+            );
+        };
+        let trace = self.trace_of(&claim).await?;
+        compute(move || claim.parse::<analysis::Request>()?.assignments(&trace, &model)).await
     }
 
     /// Publishes a product and ends its job in one transaction, if the job is still the claim's.

@@ -83,7 +83,7 @@ impl Reply {
         };
         let shares: Vec<_> = (0..total.0.len()).map(share).collect();
         let segments = parts.into_iter().enumerate().map(|(index, part)| SegmentForecast {
-            id: part.found.segment,
+            id: part.id,
             label: part.label,
             distance: part.found.distance,
             matched: part.found.matched,

@@ -11,6 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Store, Transaction, json};
 use crate::error::{Code, Error, Result};
+use crate::extraction::segments::{Segment, Segmentation};
 use crate::progress::Progress;
 use crate::trace::time::Time;
 
@@ -176,6 +177,27 @@ impl Store {
                        ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
                    RETURNING id, attempt, kind, trace_id, trace, request::text";
         Ok(sqlx::query_as(sql).bind(lease.as_secs_f64()).fetch_optional(&self.pool).await?)
+    }
+
+    /// The segments of the active version of a job's model, or of the last segmentation of its trace.
+    pub async fn earlier_segments(&self, claim: &Claim) -> Result<Vec<Segment>> {
+        let sql = "SELECT CASE kind
+                       WHEN 'training' THEN (SELECT report -> 'segments' FROM models JOIN versions
+                           ON model_id = models.id AND version = active_version WHERE name = j.model)
+                       WHEN 'analysis' THEN (SELECT result -> 'segments' FROM jobs e WHERE e.trace_id = j.trace_id
+                           AND e.state = 'succeeded' AND e.request ->> 'method' = 'segmentation' ORDER BY e.id DESC LIMIT 1)
+                   END FROM jobs j WHERE id = $1";
+        let segments: Option<Json<_>> = sqlx::query_scalar(sql).bind(claim.id).fetch_one(&self.pool).await?;
+        Ok(segments.map(|json| json.0).unwrap_or_default())
+    }
+
+    /// A segmentation analysis that has succeeded, and what it found.
+    pub async fn segmentation(&self, id: i64) -> Result<Option<(Claim, Segmentation)>> {
+        let sql =
+            "SELECT id, attempt, kind, trace_id, trace, request::text, result -> 'model' AS found FROM jobs
+                   WHERE id = $1 AND state = 'succeeded' AND request ->> 'method' = 'segmentation'";
+        let Some(row) = sqlx::query(sql).bind(id).fetch_optional(&self.pool).await? else { return Ok(None) };
+        Ok(Some((Claim::from_row(&row)?, row.try_get::<Json<_>, _>("found")?.0)))
     }
 
     /// Renews the lease. Returns whether the job is still the claim's.

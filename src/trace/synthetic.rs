@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-use crate::trace::time::{DAY, HOUR};
+use crate::trace::time::{DAY, HOUR, weekday};
 
 pub struct Recipe {
     /// When the trace ends.
@@ -75,7 +75,7 @@ const HABITS: [Habit; 4] = [
 /// Activity from 0 to 1, with a daily peak and quieter weekends.
 fn rhythm(time: i64, peak: f64, weekend: f64) -> f64 {
     let hour = time.rem_euclid(DAY) as f64 / HOUR as f64;
-    let is_weekend = (time.div_euclid(DAY) + 3).rem_euclid(7) >= 5;
+    let is_weekend = weekday(time) >= 5;
     (2.0 * ((TAU * (hour - peak) / 24.0).cos() - 1.0)).exp() * if is_weekend { weekend } else { 1.0 }
 }
 

@@ -20,6 +20,11 @@ pub const WEEK: i64 = 7 * DAY;
 /// The start of the year 9000. Later times could not be printed once a horizon is added.
 const LAST: i64 = 221_845_392_000;
 
+/// The day of the week of a local time, from 0 for Monday. 1 January 1970 was a Thursday.
+pub fn weekday(local: i64) -> usize {
+    (local.div_euclid(DAY) + 3).rem_euclid(7) as usize
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(pub i64);
 

@@ -95,11 +95,12 @@ fn fleet_model_serves_stored_and_unseen_series_and_labels_its_fallbacks() {
         "invalid_field",
         "\"cpu\", \"memory\"",
     );
-    server.post("/models", json!({"name": "m", "trace": "fleet", "target": "cpu", "step": "1h", "method": "micrast"})).refused(
-        422,
-        "not_enough_data",
-        "72",
-    );
+    server
+        .post(
+            "/models",
+            json!({"name": "m", "trace": "fleet", "target": "cpu", "step": "1h", "method": "micrast"}),
+        )
+        .refused(422, "not_enough_data", "72");
 
     let stored = server.predict(json!({"model": "fleet", "series": "vm1", "quantiles": [0.01, 0.5, 0.975]}));
     assert_sound(&stored, 12);

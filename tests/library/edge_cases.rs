@@ -13,7 +13,8 @@ use crate::fixtures::{T0, forecast, forecast_inline, job_log, samples, trace, tr
 
 /// A request for every method, cell and preset.
 pub fn every_method() -> impl Iterator<Item = Value> {
-    let methods = "auto micrast rnn naive seasonal-naive sma ar arma arima arimax var linear svr flexible knn";
+    let methods =
+        "auto micrast rnn naive seasonal-naive sma ar arma arima arimax var linear svr flexible knn";
     let set_ups = [
         json!({"method": "rnn", "cell": "rnn"}),
         json!({"method": "rnn", "cell": "lstm"}),

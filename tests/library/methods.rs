@@ -22,15 +22,30 @@ fn noise(seed: u64, steps: usize, level: f64, size: f64) -> Vec<f64> {
 #[test]
 fn leading_input_helps_every_method_that_takes_one() {
     let lead = noise(1, 1501, 50.0, 10.0);
-    let rows = lead.windows(2).zip(noise(2, 1500, 0.0, 1.0)).zip(0..).map(|((lead, noise), step)| {
-        format!("{},{},{}\n", T0 + 300 * step, lead[0] + noise, lead[1])
-    });
+    let rows = lead
+        .windows(2)
+        .zip(noise(2, 1500, 0.0, 1.0))
+        .zip(0..)
+        .map(|((lead, noise), step)| format!("{},{},{}\n", T0 + 300 * step, lead[0] + noise, lead[1]));
     let trace = trace("", format!("timestamp,load,lead\n{}", rows.collect::<String>()));
-    let methods = [Method::Rnn, Method::Arimax, Method::Var, Method::Linear, Method::Svr, Method::Flexible, Method::Knn];
-    let spec = json!({"target": "load", "inputs": ["lead"], "horizon": 1, "method": "ar", "compare": methods});
+    let methods = [
+        Method::Rnn,
+        Method::Arimax,
+        Method::Var,
+        Method::Linear,
+        Method::Svr,
+        Method::Flexible,
+        Method::Knn,
+    ];
+    let spec =
+        json!({"target": "load", "inputs": ["lead"], "horizon": 1, "method": "ar", "compare": methods});
     let (_, report) = train(&trace, spec);
     for method in methods {
-        assert!(loss(&report, method) < 0.7 * loss(&report, Method::Ar), "{method:?}: {}", loss(&report, method));
+        assert!(
+            loss(&report, method) < 0.7 * loss(&report, Method::Ar),
+            "{method:?}: {}",
+            loss(&report, method)
+        );
     }
 }
 
@@ -41,10 +56,15 @@ fn high_quantiles_are_calibrated_and_recover_after_a_shift() {
     for method in ["micrast", "naive", "sma", "arima", "linear", "knn"] {
         let (model, _) = train(&trace, json!({"method": method, "horizon": 4}));
         let origins = (900..1596).step_by(4);
-        let forecasts: Vec<_> = origins.map(|origin| (forecast_inline(&model, &shifted[..origin]).total, &shifted[origin..])).collect();
+        let forecasts: Vec<_> = origins
+            .map(|origin| (forecast_inline(&model, &shifted[..origin]).total, &shifted[origin..]))
+            .collect();
         for (level, range) in [(0.9, 0.82..0.97), (0.99, 0.96..1.01)] {
-            let pairs = forecasts.iter().flat_map(|(total, actual)| total.at(Level::new(level).unwrap()).into_iter().zip(*actual));
-            let covered = pairs.filter(|(quantile, actual)| *actual <= quantile).count() as f64 / (4 * forecasts.len()) as f64;
+            let pairs = forecasts
+                .iter()
+                .flat_map(|(total, actual)| total.at(Level::new(level).unwrap()).into_iter().zip(*actual));
+            let covered = pairs.filter(|(quantile, actual)| *actual <= quantile).count() as f64
+                / (4 * forecasts.len()) as f64;
             assert!(range.contains(&covered), "{method} covers {covered} at {level}");
         }
     }
@@ -57,7 +77,10 @@ fn auto_follows_a_baseline_that_is_exactly_right_and_keeps_micrast() {
     let (model, report) = train(&trace, json!({}));
     assert!(loss(&report, Method::Auto) < 0.1 * loss(&report, Method::Micrast));
     let forecast = forecast(&model, &trace, trace.as_of);
-    assert_eq!((forecast.method, forecast.members[0].0, forecast.parts.len()), (Method::Auto, Method::Micrast, 1));
+    assert_eq!(
+        (forecast.method, forecast.members[0].0, forecast.parts.len()),
+        (Method::Auto, Method::Micrast, 1)
+    );
 }
 
 #[test]
@@ -72,7 +95,10 @@ fn auto_on_too_little_data_says_that_it_only_repeats_the_last_value() {
 fn carry_over_improves_the_first_hours_of_demand() {
     let trace = trace("", job_log(60, 12, 2));
     let near = |carry_over: bool| {
-        let (_, report) = train(&trace, json!({"method": "micrast", "horizon": 6, "max_segments": 1, "carry_over": carry_over}));
+        let (_, report) = train(
+            &trace,
+            json!({"method": "micrast", "horizon": 6, "max_segments": 1, "carry_over": carry_over}),
+        );
         loss(&report, Method::Micrast)
     };
     assert!(near(true) < 0.95 * near(false));
@@ -85,6 +111,9 @@ fn segments_can_be_given_and_other_resources_forecast() {
     let spec: Value = json!({"method": "micrast", "segment_by": "queue", "max_segments": 3, "resource": "gpus", "target": "arrivals"});
     let (model, report) = train(&trace, spec);
     let labels: Vec<_> = forecast(&model, &trace, T0).parts.into_iter().map(|part| part.label).collect();
-    assert!(labels.len() == 3 && labels[0].starts_with("queue ") && labels[2] == "any other queue", "{labels:?}");
+    assert!(
+        labels.len() == 3 && labels[0].starts_with("queue ") && labels[2] == "any other queue",
+        "{labels:?}"
+    );
     assert_eq!(report.task.target.resource.as_deref(), Some("gpus"));
 }

@@ -4,8 +4,16 @@ import json
 from pathlib import Path
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.metrics import davies_bouldin_score, silhouette_score
+from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.decomposition import PCA
+from sklearn.metrics import (
+    adjusted_rand_score,
+    calinski_harabasz_score,
+    davies_bouldin_score,
+    homogeneity_score,
+    silhouette_score,
+)
+from sklearn.metrics.cluster import contingency_matrix
 from sklearn.mixture import GaussianMixture
 
 
@@ -26,10 +34,22 @@ def case(dimensions: int, clusters: int) -> dict[str, object]:
         means_init=k_means.cluster_centers_,
         precisions_init=[1 / (member.var(axis=0) + 1e-6) for member in members],
     )
+    classes = np.where(rng.random(len(rows)) < 0.3, rng.integers(6, size=len(rows)), np.append(which, 0))
+    table = contingency_matrix(k_means.labels_, classes) / len(rows)
     return {
         "columns": rows.T.tolist(),
         "k_means": k_means.labels_.tolist(),
         "gaussian_mixture": mixture.fit_predict(rows).tolist(),
+        "agglomerative": AgglomerativeClustering(clusters).fit_predict(rows).tolist(),
+        "components": PCA().fit(rows).explained_variance_ratio_.tolist(),
+        "classes": classes.tolist(),
+        "agreement": [
+            adjusted_rand_score(classes, k_means.labels_),
+            table.max(axis=1).sum(),
+            table.max(axis=0).sum(),
+            1 - homogeneity_score(classes, k_means.labels_),
+        ],
+        "calinski_harabasz": calinski_harabasz_score(rows, k_means.labels_),
         "silhouette": silhouette_score(rows, k_means.labels_),
         "davies_bouldin": davies_bouldin_score(rows, k_means.labels_),
     }

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 from statsmodels.tsa.api import VAR, AutoReg
 from statsmodels.tsa.arima.model import ARIMA
-from statsmodels.tsa.stattools import kpss
+from statsmodels.tsa.stattools import adfuller, kpss
 
 STEPS, AHEAD = 1000, 6
 warnings.simplefilter("ignore")
@@ -42,9 +42,10 @@ arrays = {
     "arx": with_driver.forecast(AHEAD, exog=driver[STEPS:, None]),
     "arma_weights": arma.params[1:3],
     "arma": arma.forecast(AHEAD),
-    "arima": ARIMA(walk, order=(1, 1, 1), trend="t").fit().forecast(AHEAD),
+    "arima": ARIMA((series - series.mean()).cumsum(), order=(1, 1, 1)).fit().forecast(AHEAD),
     "var": VAR(np.c_[driven, series]).fit(2).forecast(np.c_[driven, series][-2:], AHEAD)[:, 0],
     "kpss": np.array([kpss(values, nlags=7)[0] for values in (series, walk)]),
+    "dickey_fuller": np.array([adfuller(values, maxlag=21, autolag=None)[0] for values in (series, walk)]),
     "inputs": inputs.ravel(),
     "targets": targets[:120],
 } | {name: model.fit(inputs[:120], targets[:120]).predict(inputs[120:]) for name, model in regressors.items()}

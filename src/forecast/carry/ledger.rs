@@ -116,7 +116,7 @@ impl Moment {
                 entry.segment,
                 entry.limit,
                 start.is_some(),
-                (origin - start.unwrap_or(entry.life.submit)).pow(2).max(1 << 18).ilog2(),
+                (origin - start.unwrap_or(entry.life.submit)).saturating_pow(2).max(1 << 18).ilog2(),
             )
         };
         for jobs in alive.chunk_by(|a, b| a.user == b.user && kind(a) == kind(b)) {

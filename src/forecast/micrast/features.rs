@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cycle::Cycle;
 use super::frame::{Frame, LONG};
-use super::season::Season;
+use super::season::{self, Season};
 use crate::forecast::carry::{self, Carried};
 use crate::forecast::clock::Clock;
 use crate::forecast::history::{Past, WINDOW};
@@ -17,7 +17,7 @@ use crate::trace::time::{DAY, WEEK};
 /// The cell reads the window in patches of this many steps.
 const PATCH: usize = 8;
 const CONTEXT: usize = 20;
-const STEP: usize = 26;
+const STEP: usize = 28;
 const CARRIED: usize = 6;
 
 /// What the inputs are made from.
@@ -44,16 +44,16 @@ pub struct Features {
 }
 
 impl Features {
-    pub fn shape(self, task: &Task, cell: Cell) -> Shape {
+    pub fn shape(self, task: &Task, cell: Cell, (hidden, head): (usize, usize)) -> Shape {
         Shape {
             cell,
             patches: WINDOW as usize / PATCH,
             patch: (1 + PATCH) * task.channels().count(),
-            hidden: 24,
+            hidden,
             context: PATCH + CONTEXT,
             horizon: task.horizon,
             step: STEP + if self.carry_over { CARRIED } else { 0 },
-            head: 32,
+            head,
             outputs: LEVELS.len(),
         }
     }
@@ -75,12 +75,18 @@ impl Features {
         let context = context(view, frame, &cycle, task.horizon as i64);
         row.extend(context);
 
-        let mut seasons = [Season::new(past, &clock, DAY, 7), Season::new(past, &clock, WEEK, 4)];
+        let seasons = [(DAY, 7), (WEEK, 4)].map(|(period, count)| {
+            let mut season = Season::new(past, &clock, period, count);
+            (0..task.horizon as i64).map(|ahead| season.features(ahead, frame)).collect::<Vec<_>>()
+        });
         for ahead in 0..task.horizon as i64 {
             row.extend(self.calendar(&clock, ahead));
             row.push(((ahead + 1) as f32 / task.horizon as f32).sqrt());
             row.extend([2.0 * context[3], context[7]]);
-            seasons.iter_mut().for_each(|season| row.extend(season.features(ahead, frame)));
+            for season in &seasons {
+                row.extend(season[ahead as usize]);
+                row.push(season::around(season, ahead as usize));
+            }
             row.extend(
                 cycle
                     .earlier(past, ahead)

@@ -7,7 +7,7 @@ use crate::ml::stats;
 /// The steps over which a series' longer habits are summarised.
 pub const LONG: i64 = 336;
 
-/// Values are given as distances from the last one, in units of recent volatility,
+/// Values are given as distances from the present level, in units of recent volatility,
 /// so that one network serves series of any level and size.
 #[derive(Debug, Clone, Copy)]
 pub struct Frame {
@@ -18,12 +18,20 @@ pub struct Frame {
 impl Frame {
     /// `None` if nothing in the window was observed. The scale is zero only if the past is constant.
     pub fn of(past: Past) -> Option<Self> {
-        let centre = past.values(WINDOW).next()?;
+        let last = past.values(WINDOW).next()?;
         let restlessness = |steps, lag| stats::mean(past.changes(steps, lag)).unwrap_or(0.0);
-        let long = 0.2;
-        let lag = 3;
-        let scale = ((1.0 - long) * restlessness(WINDOW, lag) + long * restlessness(LONG, lag))
-            + 0.1 * restlessness(WINDOW, 1);
+        let jumpiness = restlessness(WINDOW, 1);
+
+        // Where a series moves as far in one step as it ever strays, its last value is mostly noise.
+        let median = stats::quantile(&stats::sorted(past.values(WINDOW)), 0.5)?;
+        let straying = stats::mean(past.values(WINDOW).map(|value| (value - median).abs()))?;
+        let noise = if straying > 0.0 { ((jumpiness / straying - 0.7) / 0.6).clamp(0.0, 1.0) } else { 0.0 };
+        let centre = last + noise * (median - last);
+
+        // Nor does its recent volatility say much, since one spike sets it.
+        let recent = 0.8 * (1.0 - 0.85 * noise);
+        let scale =
+            recent * (restlessness(WINDOW, 3) + jumpiness / 8.0) + (1.0 - recent) * restlessness(LONG, 3);
         let spread = || stats::mean(past.values(i64::MAX).map(|value| (value - centre).abs())).unwrap_or(0.0);
         Some(Self { centre, scale: if scale > 0.0 { scale } else { spread() } })
     }

@@ -6,6 +6,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::features::{Encoded, View};
+use super::regimen::Regimen;
 use super::{Micrast, variants};
 use crate::error::Result;
 use crate::extraction::sample;
@@ -18,13 +19,23 @@ use crate::ml::network::Examples;
 use crate::ml::{Rng, rng, stats};
 use crate::trace::series::Grid;
 
-/// The most real examples, and the most numbers in all of them, that are held for training.
-const MOST_EXAMPLES: usize = 24_000;
-const MOST_NUMBERS: usize = 24_000_000;
-
 /// How often an example loses its last steps, or an extra input, so that the network learns to do without.
 const LATE_DATA: f64 = 0.03;
 const ABSENT_INPUT: f64 = 0.1;
+
+/// The powers by which an example's weight grows with its series' present volatility, and with that series' size.
+#[derive(Clone, Copy)]
+struct Emphasis {
+    restless: f64,
+    large: f64,
+}
+
+impl Emphasis {
+    /// A fleet's series differ far more than a job log's, and its quiet ones must count too.
+    fn of(data: &Dataset) -> Self {
+        Self { restless: if data.log().is_some() { 0.75 } else { 0.5 }, large: 0.5 }
+    }
+}
 
 /// The origins taken from one variation, and the steps between them.
 const PER_VARIANT: usize = 32;
@@ -57,14 +68,15 @@ struct Drawn {
 }
 
 impl Micrast {
-    fn most_examples(&self) -> usize {
-        (MOST_EXAMPLES as f64 as usize).min(MOST_NUMBERS / self.shape.inputs())
-    }
-
     /// Origins spread over a period, as (series, time). In a job log each gives an example for every segment too.
     pub(super) fn origins(&self, data: &Dataset, period: Range<i64>) -> Vec<(usize, i64)> {
         let each = if data.log().is_some() && self.segments() > 1 { 1 + self.segments() } else { 1 };
-        data.origins(period, WINDOW as usize, self.most_examples() / each, self.seed)
+        data.origins(
+            period,
+            WINDOW as usize,
+            Regimen::new(data, self.shape).real_examples() / each,
+            self.seed,
+        )
     }
 
     pub(super) fn lessons(
@@ -102,13 +114,13 @@ impl Micrast {
             picks.par_iter().enumerate().filter_map(draw).collect()
         };
         let series: Vec<_> = picks.chunk_by(|a, b| std::ptr::eq(a.channels, b.channels)).collect();
-        Ok(self.weigh(series.into_par_iter().enumerate().map(of_series).collect(), 0.5))
+        Ok(self.weigh(series.into_par_iter().enumerate().map(of_series).collect(), Emphasis::of(data)))
     }
 
     /// Examples from variations on the data's series.
-    pub(super) fn variations(&self, data: &Dataset, stream: u64) -> Examples {
+    pub(super) fn variations(&self, data: &Dataset, examples: usize, stream: u64) -> Examples {
         let (task, span) = (data.task, PER_VARIANT * VARIANT_STRIDE);
-        let count = (self.most_examples() as f64 * 1.0) as usize / PER_VARIANT;
+        let count = examples / PER_VARIANT;
         let ranges: Vec<_> = data.series.iter().map(|(_, channels)| 0..channels.grid().len).collect();
         let ends = sample::draw(&ranges, count, self.seed);
         let variation = |index: usize| {
@@ -126,7 +138,11 @@ impl Micrast {
                 |step| Pick { channels: &channels, origin: grid.time(step), part: None, carried: None };
             origins.take(PER_VARIANT).filter_map(|step| self.draw(pick(step), task, &mut rng)).collect()
         };
-        self.weigh((0..count).into_par_iter().map(variation).collect(), 0.0).examples
+        self.weigh(
+            (0..count).into_par_iter().map(variation).collect(),
+            Emphasis { large: 0.0, ..Emphasis::of(data) },
+        )
+        .examples
     }
 
     fn draw(
@@ -158,9 +174,7 @@ impl Micrast {
         Some(Drawn { segment, is_part: part.is_some(), scale: frame.scale, row, targets })
     }
 
-    /// An error matters more when a series is restless and, to the power `favour`, in a series that is large.
-    /// The weights average one.
-    fn weigh(&self, series: Vec<Vec<Drawn>>, favour: f64) -> Lessons {
+    fn weigh(&self, series: Vec<Vec<Drawn>>, emphasis: Emphasis) -> Lessons {
         let usual = |drawn: &[Drawn]| stats::mean(drawn.iter().map(|drawn| drawn.scale)).unwrap_or(0.0);
         let overall = stats::mean(series.iter().map(|drawn| usual(drawn))).unwrap_or(0.0);
         let (mut examples, mut of_segment) = (Examples::new(self.shape), vec![Vec::new(); self.segments()]);
@@ -168,7 +182,8 @@ impl Micrast {
         for drawn in series {
             let usual = usual(&drawn);
             for Drawn { segment, is_part, scale, row, targets } in drawn {
-                let weight = (scale / usual).powf(0.75) * (usual / overall).powf(favour).max(0.05);
+                let weight = (scale / usual).powf(emphasis.restless)
+                    * (usual / overall).powf(emphasis.large).max(0.05);
                 segment.into_iter().for_each(|segment| of_segment[segment].push(examples.len()));
                 parts_from += usize::from(!is_part);
                 examples.push(&row, targets.into_iter(), weight as f32);

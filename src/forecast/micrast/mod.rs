@@ -5,6 +5,7 @@ mod features;
 mod fit;
 mod frame;
 mod lessons;
+mod regimen;
 mod season;
 mod summary;
 mod variants;
@@ -25,6 +26,11 @@ use crate::ml::network::{Committee, Device, Network, Shape};
 use crate::trace::load::Measure;
 use features::{Encoded, Features, View};
 pub use summary::Summary;
+
+/// The networks that are averaged.
+const MEMBERS: usize = 2;
+/// How far a job log's total moves towards the sum of its segments.
+const PULL: f64 = 0.4;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Micrast {
@@ -49,6 +55,7 @@ pub struct Micrast {
 /// The forecast of one incoming segment.
 pub struct Part {
     pub found: Match,
+    pub id: usize,
     pub label: String,
     /// Whether the segment's own network answered, and not the shared one.
     pub own_network: bool,
@@ -85,6 +92,7 @@ impl Micrast {
             })
         };
         let part = |found: Match, quantiles| Part {
+            id: self.segmentation.segments[found.segment].id,
             label: self.segmentation.segments[found.segment].label.clone(),
             own_network: has_own(&found),
             carries: carried.as_ref().is_some_and(|segments| carry::is_any(&segments[found.segment])),
@@ -106,9 +114,7 @@ impl Micrast {
             let carried = carried.as_ref().map(|segments| segments[index].as_slice());
             parts.push(part(found, run(Some(found), &group.channels, carried, true)?));
         }
-        // Running jobs compete for one machine, so the segments' usage says little about the total's.
-        let competing = task.target.name == Measure::Usage.name();
-        Ok(Answer { total: if competing { total } else { reconcile(total, &parts) }, parts })
+        Ok(Answer { total: if adds_up(task) { reconcile(total, &parts) } else { total }, parts })
     }
 
     /// For each of a division's moments and each segment, what is carried into each step.
@@ -137,23 +143,28 @@ impl Micrast {
     pub fn load_networks(&mut self, next: &mut impl FnMut(Shape) -> Result<Arc<Network>>) -> Result<()> {
         let mut committee =
             |shape, members| (0..members).map(|_| next(shape)).collect::<Result<_>>().map(Committee);
-        let members = 2;
         self.carry = self.features.carry_over.then(|| committee(carry::SHAPE, 1)).transpose()?;
-        self.shared = committee(self.shape, members)?;
+        self.shared = committee(self.shape, MEMBERS)?;
         self.own = self
             .tuned
             .iter()
-            .map(|&tuned| committee(self.shape, if tuned { members } else { 0 }))
+            .map(|&tuned| committee(self.shape, if tuned { MEMBERS } else { 0 }))
             .collect::<Result<_>>()?;
         Ok(())
     }
+}
+
+/// Running jobs compete for one machine and arrivals come in bursts, so only demand is well told by its parts.
+fn adds_up(task: &Task) -> bool {
+    task.target.name == Measure::Demand.name()
 }
 
 /// Quantiles do not add up, so the total keeps its own spread, and moves towards the sum of the parts.
 fn reconcile(mut total: Quantiles, parts: &[Part]) -> Quantiles {
     let mean = |step: &Step| centre(&step.map(|value| value.max(0.0)));
     for (ahead, step) in total.0.iter_mut().enumerate().filter(|(_, step)| step.first() != step.last()) {
-        let shift = 0.4 * (parts.iter().map(|part| mean(&part.quantiles.0[ahead])).sum::<f64>() - mean(step));
+        let shift =
+            PULL * (parts.iter().map(|part| mean(&part.quantiles.0[ahead])).sum::<f64>() - mean(step));
         step.iter_mut().for_each(|value| *value += shift);
     }
     total

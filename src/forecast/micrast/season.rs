@@ -58,3 +58,10 @@ impl<'a> Season<'a> {
         ]
     }
 }
+
+/// The usual level near a step, from its neighbours' features too. One step alone has few earlier values to go by.
+pub fn around(features: &[[f32; 7]], ahead: usize) -> f32 {
+    let near = &features[ahead.saturating_sub(2)..features.len().min(ahead + 3)];
+    near.iter().map(|[_, _, median, _, low, high, _]| median + low + high).sum::<f32>()
+        / (3 * near.len()) as f32
+}

@@ -35,10 +35,10 @@ pub struct TrainedSegment {
 
 impl Micrast {
     pub fn summary(&self) -> Summary {
-        let segments = self.segmentation.segments.iter().map(|segment| TrainedSegment {
+        let segments = self.segmentation.segments.iter().enumerate().map(|(index, segment)| TrainedSegment {
             segment: segment.clone(),
-            load_share: self.load_shares[segment.id],
-            own_network: self.tuned[segment.id],
+            load_share: self.load_shares[index],
+            own_network: self.tuned[index],
         });
         Summary {
             attributes: self.segmentation.attributes.clone(),

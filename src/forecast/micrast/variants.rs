@@ -13,6 +13,8 @@ use crate::ml::{Rng, stats};
 use crate::trace::series::{Grid, Series};
 use crate::trace::time::DAY;
 
+type Component = fn(Grid, &mut Rng) -> Vec<f64>;
+
 fn normal(rng: &mut Rng) -> f64 {
     rng.sample(StandardNormal)
 }
@@ -29,9 +31,10 @@ pub fn vary(series: &Series, grid: Grid, rng: &mut Rng) -> Series {
     let unit = stats::mean(changes).filter(|&unit| unit > 0.0).unwrap_or(1.0);
     let lowest = real.values().fold(f64::INFINITY, f64::min);
 
+    // Some variations keep nothing of the series but its gaps and its size.
     let kept = if rng.random_bool(0.35) { 0.0 } else { 1.0 };
     let mut added = vec![0.0; grid.len];
-    let components: [(f64, fn(Grid, &mut Rng) -> Vec<f64>); 6] = [
+    let components: [(f64, Component); 6] = [
         (0.9 - 0.6 * kept, noise),
         (0.3, swell),
         (0.35, shifts),

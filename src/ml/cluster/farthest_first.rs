@@ -1,12 +1,11 @@
 //! Farthest-first traversal: each centre is the point farthest from the centres so far.
 
-use super::draw;
 use crate::ml::Rng;
 use crate::ml::points::{Clustering, Points, squared_distance};
 
 pub fn fit(points: &Points, k: usize, rng: &mut Rng) -> Clustering {
     let (mut labels, mut distances) = (vec![0; points.len()], vec![f64::INFINITY; points.len()]);
-    let mut centre = draw(points, rng);
+    let mut centre = points.draw(rng);
     for cluster in 0..k {
         for (index, point) in points.iter().enumerate() {
             let distance = squared_distance(point, points.get(centre));

@@ -2,13 +2,13 @@
 
 use rand::RngExt;
 
-use super::{centres, draw};
+use super::centres;
 use crate::ml::Rng;
 use crate::ml::points::{Clustering, Points, nearest, squared_distance};
 
 const MAX_ROUNDS: usize = 100;
 /// The total squared movement of the centroids, on standardised points, below which they have settled.
-const SETTLED: f64 = 1e-4;
+pub const SETTLED: f64 = 1e-4;
 
 pub fn fit(points: &Points, k: usize, rng: &mut Rng) -> Clustering {
     refine(points, Clustering::around(points, centres(points, &seeds(points, k, rng)).view()))
@@ -27,7 +27,7 @@ pub fn refine(points: &Points, mut clustering: Clustering) -> Clustering {
 }
 
 /// Each seed is the best of a few points drawn in proportion to their squared distance from the seeds so far.
-fn seeds(points: &Points, k: usize, rng: &mut Rng) -> Vec<usize> {
+pub fn seeds(points: &Points, k: usize, rng: &mut Rng) -> Vec<usize> {
     let costs_with = |seed: usize, costs: &[f64]| -> Vec<f64> {
         let weighted = points
             .iter()
@@ -35,7 +35,7 @@ fn seeds(points: &Points, k: usize, rng: &mut Rng) -> Vec<usize> {
             .map(|(point, w)| w * squared_distance(point, points.get(seed)));
         weighted.zip(costs).map(|(new, &old)| new.min(old)).collect()
     };
-    let mut seeds = vec![draw(points, rng)];
+    let mut seeds = vec![points.draw(rng)];
     let mut costs = costs_with(seeds[0], &vec![f64::INFINITY; points.len()]);
     while seeds.len() < k {
         let total: f64 = costs.iter().sum();

@@ -1,28 +1,47 @@
 //! Clustering methods, all on weighted points.
 
+mod agglomerative;
+mod competitive;
 mod farthest_first;
+mod fuzzy_c_means;
 mod gaussian_mixture;
 mod k_means;
+mod x_means;
 
 use ndarray::Array2;
-use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::ml::line::Line;
 use crate::ml::points::{Clustering, Points};
-use crate::ml::{Rng, rng};
+use crate::ml::{rng, scores};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Clusterer {
     KMeans,
+    XMeans,
+    CascadeKMeans,
     FarthestFirst,
+    FuzzyCMeans,
+    SelfOrganisingMap,
+    Lvq,
     GaussianMixture,
+    Agglomerative,
 }
 
 impl Clusterer {
-    pub const ALL: [Self; 3] = [Self::KMeans, Self::FarthestFirst, Self::GaussianMixture];
+    pub const ALL: [Self; 9] = [
+        Self::KMeans,
+        Self::XMeans,
+        Self::CascadeKMeans,
+        Self::FarthestFirst,
+        Self::FuzzyCMeans,
+        Self::SelfOrganisingMap,
+        Self::Lvq,
+        Self::GaussianMixture,
+        Self::Agglomerative,
+    ];
 }
 
 /// Clusters one set of points in many ways. Other methods start from k-means, so it is run once for each count.
@@ -46,19 +65,38 @@ impl<'a> Sweep<'a> {
         Self { points, seed, k_means }
     }
 
-    /// A method's clustering for each count.
-    pub fn run(&self, method: Clusterer) -> impl Iterator<Item = Clustering> {
-        self.k_means.iter().map(move |(k, k_means)| match method {
-            Clusterer::KMeans => k_means.clone(),
-            Clusterer::FarthestFirst => farthest_first::fit(self.points, *k, &mut rng(self.seed, 0)),
-            Clusterer::GaussianMixture => gaussian_mixture::fit(self.points, k_means),
-        })
+    /// A method's clustering for each count, or its only one if it picks the count itself. Each has several clusters.
+    pub fn run(&self, method: Clusterer) -> Vec<Clustering> {
+        let (points, rng) = (self.points, || rng(self.seed, 0));
+        let each = |fit: &dyn Fn(usize, &Clustering) -> Clustering| {
+            self.k_means.iter().map(|(k, start)| fit(*k, start)).collect()
+        };
+        let Some(most) = self.k_means.iter().map(|(k, _)| *k).max() else { return Vec::new() };
+        let mut clusterings: Vec<_> = match method {
+            Clusterer::KMeans => each(&|_, k_means| k_means.clone()),
+            Clusterer::XMeans => vec![x_means::fit(points, most, &mut rng())],
+            Clusterer::CascadeKMeans => {
+                let scored = self
+                    .k_means
+                    .iter()
+                    .map(|(_, clustering)| (scores::calinski_harabasz(points, clustering), clustering));
+                scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, best)| best.clone()).into_iter().collect()
+            }
+            Clusterer::FarthestFirst => each(&|k, _| farthest_first::fit(points, k, &mut rng())),
+            Clusterer::FuzzyCMeans => each(&|_, start| fuzzy_c_means::fit(points, start)),
+            Clusterer::SelfOrganisingMap => {
+                each(&|k, _| competitive::self_organising_map(points, k, &mut rng()))
+            }
+            Clusterer::Lvq => each(&|k, _| competitive::lvq(points, k, &mut rng())),
+            Clusterer::GaussianMixture => each(&|_, start| gaussian_mixture::fit(points, start)),
+            Clusterer::Agglomerative => {
+                let tree = agglomerative::Tree::new(points);
+                each(&|k, _| tree.cut(points, k))
+            }
+        };
+        clusterings.retain(|clustering| clustering.count() > 1);
+        clusterings
     }
-}
-
-/// The point of a row drawn at random.
-fn draw(points: &Points, rng: &mut Rng) -> usize {
-    points.of_row[rng.random_range(0..points.of_row.len())]
 }
 
 fn centres(points: &Points, chosen: &[usize]) -> Array2<f64> {
@@ -69,6 +107,8 @@ fn centres(points: &Points, chosen: &[usize]) -> Array2<f64> {
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
+
     use super::*;
 
     #[test]
@@ -80,7 +120,7 @@ mod tests {
         let (x, y) = (axis([0.0, 20.0, 40.0]), axis([0.0, 30.0, 0.0]));
         for points in [Points::from_columns(&[&x]), Points::from_columns(&[&x, &y])] {
             for method in Clusterer::ALL {
-                let fit = || Sweep::new(&points, &[3], 7).run(method).next().unwrap().labels;
+                let fit = || Sweep::new(&points, &[3], 7).run(method).pop().unwrap().labels;
                 let labels = fit();
                 let of_row = |row: usize| labels[points.of_row[row]];
                 assert!(

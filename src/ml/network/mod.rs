@@ -23,6 +23,9 @@ pub use examples::{Examples, Pool};
 pub use shape::{Cell, Shape};
 pub use training::Schedule;
 
+/// Slows the learning of the direct path, whose inputs are many and alike.
+const GATE_RATE: f64 = 0.3;
+
 /// A network's weights. It always predicts on the CPU, where one small forward pass is quickest.
 pub struct Network {
     shape: Shape,
@@ -126,11 +129,8 @@ fn forward(shape: &Shape, parameters: &[Tensor], inputs: &Tensor) -> Tensor {
     let mut mixed = steps.mm(step_w).view([batch, -1, head]) + step_b;
     mixed += summary;
     let hidden = hidden_b.addmm(&mixed.relu().view([-1, head]), hidden_w).relu_();
-    if 0.0 == 0.0 {
-        return out_b.addmm(&hidden, out_w);
-    }
     // Many of a step's features are forecasts in themselves, so the head also weighs them directly.
-    let weighed = (hidden.mm(gate_w) * &steps).sum_dim_intlist(1, true, Kind::Float) * 0.0;
+    let weighed = (hidden.mm(gate_w) * &steps).sum_dim_intlist(1, true, Kind::Float) * GATE_RATE;
     out_b.addmm(&hidden, out_w) + weighed
 }
 

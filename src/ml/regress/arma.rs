@@ -74,20 +74,3 @@ fn dies_down(weights: &[f64], sign: f64) -> bool {
     (0..300).for_each(|_| response.push(sign * dot(weights, response.iter().rev().copied())));
     response[280..].iter().all(|value| value.abs() < 2.0)
 }
-
-/// The KPSS statistic for a constant level, with the lags of Schwert's short rule. Over 0.463, a series
-/// is not stationary at the 5% level.
-pub fn kpss(values: &[f64]) -> f64 {
-    let observed = values.iter().copied().filter(|value| !value.is_nan());
-    let mean = stats::mean(observed.clone()).unwrap_or(0.0);
-    let errors: Vec<_> = observed.map(|value| value - mean).collect();
-    let (count, lags) = (errors.len() as f64, (4.0 * (errors.len() as f64 / 100.0).powf(0.25)) as usize);
-    let covariance = |lag: usize| dot(&errors, errors.iter().skip(lag).copied()) / count;
-    let variance = covariance(0)
-        + (1..=lags).map(|lag| 2.0 * (1.0 - lag as f64 / (lags + 1) as f64) * covariance(lag)).sum::<f64>();
-    let sums = errors.iter().scan(0.0, |sum, error| {
-        *sum += error;
-        Some(*sum * *sum)
-    });
-    if variance > 0.0 { sums.sum::<f64>() / (count * count * variance) } else { 0.0 }
-}

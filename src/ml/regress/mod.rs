@@ -3,6 +3,7 @@
 pub mod arma;
 pub mod linear;
 pub mod neighbours;
+pub mod stationarity;
 pub mod svr;
 pub mod var;
 

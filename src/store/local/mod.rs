@@ -92,7 +92,7 @@ fn supervise(cluster: &Cluster, server: Child, stopped: &Receiver<()>) {
             server = launch(cluster).inspect_err(|error| tracing::error!("{error}")).ok();
         }
     }
-    server.map(shut_down);
+    server.into_iter().for_each(shut_down);
 }
 
 /// SIGINT is PostgreSQL's fast shutdown: it ends sessions and writes a checkpoint.
