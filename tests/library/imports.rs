@@ -26,6 +26,7 @@ fn resaved_file_gives_the_clean_file_s_values() {
         METRICS.replace('\n', "\r"),
         METRICS.replace('\n', ",,\n,,\n\n"),
         METRICS.replace(',', " | "),
+        METRICS.replace(',', ";\t"),
         METRICS.replace(',', ";").replace('.', ","),
         METRICS.replace("1234.25", "\"1,234.25\""),
         METRICS.replace("2024-01-13", "13/01/2024"),
@@ -56,6 +57,9 @@ fn ambiguous_file_is_refused_with_the_option_that_settles_it() {
         refused("", file, words);
         assert_eq!(read(option, file).unwrap().findings.rejected, 0);
     }
+    let serial = "timestamp,value\n45292.5,1\n45293,2\n";
+    refused("", serial, "time_unit");
+    assert_eq!(trace("time_unit=days", serial).span(), Some((T0 + 12 * HOUR, T0 + 24 * HOUR)));
     refused("", b"timestamp,series,value\n1,caf\xe9,1\n", "UTF-8");
     refused("", "timestamp,series,value\n1,\"a,1\n2,a,2\n3,a,3\n", "line 2");
     refused("", "timestamp,value\n1.7E+09,1\n", "lost digits");

@@ -3,10 +3,10 @@
 use super::Options;
 use super::numbers::Numbers;
 use super::table::Table;
-use super::times::Times;
+use super::times::{TimeUnit, Times};
 use crate::error::{Result, listed, refuse};
 use crate::trace::metrics::Metrics;
-use crate::trace::time::Zone;
+use crate::trace::time::{DAY, Zone};
 use crate::trace::{Data, Trace};
 
 pub struct Context {
@@ -36,7 +36,11 @@ impl Context {
     }
 
     pub fn times(&self, table: &Table, numbers: Numbers, columns: &[usize]) -> Times {
+        // A trace that lives in 1970 counts its own seconds, and so does what is appended to it.
+        let relative =
+            self.existing.as_ref().filter(|trace| trace.as_of < 365 * DAY).map(|_| TimeUnit::Seconds);
         Times::new(self.zone().unwrap_or_default(), numbers, self.options.date_order, table.cells(columns))
+            .counting(self.options.time_unit.or(relative), table.cells(columns))
     }
 
     /// The name of the series in a file that has no series column.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::numbers::Decimal;
-use super::times::DateOrder;
+use super::times::{DateOrder, TimeUnit};
 use crate::trace::time::{Time, Zone};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -46,4 +46,7 @@ pub struct Options {
     /// The order in dates such as 01/02/2024, where the file does not show it.
     #[param(inline)]
     pub date_order: Option<DateOrder>,
+    /// Whether times such as 45303.5 are seconds, or a spreadsheet's days.
+    #[param(inline)]
+    pub time_unit: Option<TimeUnit>,
 }

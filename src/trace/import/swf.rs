@@ -50,7 +50,7 @@ pub fn zone(source: &Source) -> Option<Zone> {
 pub fn read(source: Source, context: &Context, tally: &mut Tally) -> Result<Vec<RecordBatch>> {
     let origin = header(&source, "UnixStartTime").and_then(|text| text.parse::<u32>().ok());
     if origin.is_none() {
-        tally.note("the header has no UnixStartTime, so submit times count from 1970-01-01");
+        tally.note("the header has no UnixStartTime, so submit times are read as Unix seconds");
     }
     let builder = RecordsBuilder::new(NUMBERS, LABELS);
     let mut log =

@@ -9,7 +9,8 @@ use super::report::Tally;
 use super::source::{Source, Text, cut_off, unreadable};
 use crate::error::{Code, Error, Result, quoted, refuse};
 
-const SEPARATORS: [u8; 4] = [b'|', b'\t', b';', b','];
+/// The first wins a tie, as where each semicolon is followed by a tab.
+const SEPARATORS: [u8; 4] = [b'|', b';', b',', b'\t'];
 const TITLE_ROWS: usize = 30;
 const MAX_COLUMNS: usize = 4096;
 

@@ -21,6 +21,19 @@ pub enum DateOrder {
     MonthFirst,
 }
 
+/// What a plain number counts, where it could be either.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TimeUnit {
+    Seconds,
+    /// A spreadsheet's days since 30 December 1899.
+    Days,
+}
+
+/// The years 2000 to 2036 in a spreadsheet's days, and 1970 itself.
+const SPREADSHEET_DAYS: std::ops::Range<f64> = 36_526.0..50_000.0;
+const SPREADSHEET_EPOCH: f64 = 25_569.0;
+
 /// Each date's pattern, and the order that it presumes. Two-digit years come first, as `%Y` would take them too.
 const DATES: [(&str, Option<DateOrder>); 18] = {
     use DateOrder::{DayFirst, MonthFirst};
@@ -73,6 +86,8 @@ pub struct Times {
     zone: Zone,
     numbers: Numbers,
     order: Option<DateOrder>,
+    /// `None` if the file's numbers could be either.
+    unit: Option<TimeUnit>,
     /// The pattern that last worked, which is tried first.
     pattern: Cell<usize>,
     assumed_zone: Cell<bool>,
@@ -105,9 +120,18 @@ impl Times {
             zone,
             numbers,
             order: order.or_else(learn),
+            unit: Some(TimeUnit::Seconds),
             pattern: Cell::new(0),
             assumed_zone: Cell::new(false),
         }
+    }
+
+    /// Takes the unit as given, or as seconds unless all the first cells could be a spreadsheet's dates.
+    pub fn counting(self, unit: Option<TimeUnit>, cells: impl Iterator<Item = String>) -> Self {
+        let is_day = |cell: String| matches!(self.numbers.read(&cell), Ok(Some(number)) if SPREADSHEET_DAYS.contains(&number));
+        let mut cells = cells.take(1000).filter(|cell| !is_blank(cell)).peekable();
+        let ambiguous = cells.peek().is_some() && cells.all(is_day);
+        Self { unit: unit.or(self.unit.filter(|_| !ambiguous)), ..self }
     }
 
     /// A note for the report, if any time was read in the default zone.
@@ -120,13 +144,15 @@ impl Times {
     /// Reads a cell. Where clocks went back and a local time came twice, it is the first one from `earliest` on.
     pub fn read(&self, cell: &str, earliest: i64) -> Result<Option<i64>, Fault> {
         let invalid = || Fault::Row(format!("{} is not a time", quoted(cell)));
-        if let Ok(whole) = cell.parse::<i64>() {
+        let in_seconds = self.unit == Some(TimeUnit::Seconds);
+        if in_seconds && let Ok(whole) = cell.parse::<i64>() {
             return epoch(whole as f64).map(Some).ok_or_else(invalid);
         }
         if is_blank(cell) {
             return Ok(None);
         }
-        if !cell.contains(':')
+        if in_seconds
+            && !cell.contains(':')
             && let Ok(Some(number)) = self.numbers.read(cell)
         {
             if is_rounded(cell) {
@@ -138,7 +164,7 @@ impl Times {
             }
             return epoch(number).map(Some).ok_or_else(invalid);
         }
-        let (local, offset) = match iso(cell) {
+        let (local, offset) = match self.days(cell)?.or_else(|| iso(cell)) {
             Some(written) => written,
             None => self.by_patterns(cell)?.ok_or_else(invalid)?,
         };
@@ -153,6 +179,19 @@ impl Times {
             }
         };
         time.map(|time| Some(time.as_millisecond())).map_err(|_| invalid())
+    }
+
+    fn days(&self, cell: &str) -> Result<Option<Written>, Fault> {
+        if self.unit == Some(TimeUnit::Seconds) {
+            return Ok(None);
+        }
+        let Ok(Some(days)) = self.numbers.read(cell) else { return Ok(None) };
+        if self.unit.is_none() {
+            let remedy = "set `time_unit=days` or `time_unit=seconds`";
+            return Err(Fault::File(format!("{} could be a spreadsheet's date: {remedy}", quoted(cell))));
+        }
+        let local = Timestamp::from_second(((days - SPREADSHEET_EPOCH) * 86_400.0).round() as i64).ok();
+        Ok(local.map(|local| (Offset::UTC.to_datetime(local), None)))
     }
 
     fn by_patterns(&self, cell: &str) -> Result<Option<Written>, Fault> {
