@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use crate::error::Result;
 use crate::extraction::sample::{Attribute, Sample, points};
+use crate::extraction::sequal;
 use crate::ml::agreement::{Agreement, entropy};
 use crate::ml::cluster::{Clusterer, Sweep};
 use crate::ml::points::{Clustering, Points};
@@ -17,8 +18,6 @@ const RELATED_R_SQUARED: f64 = 0.5;
 pub const LARGEST_SHARE: f64 = 0.8;
 /// A clustering competes only if it is nearly as detailed as any of the same attributes.
 const LEAST_DETAIL: f64 = 0.9;
-/// The index also nears zero on a few-valued attribute, so it is weighed against this power of the entropy.
-const ENTROPY_POWER: f64 = 0.3;
 /// Subsets grow as a power of the related attributes, so only those of the strongest pairs are combined.
 const MOST_RELATED: usize = 8;
 
@@ -46,8 +45,6 @@ pub struct Candidate {
     pub calinski_harabasz: f64,
     /// How many equal clusters would be as varied as these.
     pub effective_clusters: f64,
-    /// (1 + `davies_bouldin`) / ln(`effective_clusters`)^0.3. Lower is better.
-    pub score: f64,
     /// How well it recovers the users, where the trace has them. It plays no part in the choice.
     pub users: Option<Agreement>,
     /// The share of the sample in the largest cluster.
@@ -60,9 +57,9 @@ pub struct Candidate {
 pub struct Efection {
     /// The pairs of attributes with R² over 0.5, after scaling.
     pub related: Vec<Pair>,
-    /// The eligible candidate with the lowest score.
+    /// The eligible candidate with the lowest index.
     pub best: Option<Candidate>,
-    /// Every candidate: the eligible first, each from the lowest score.
+    /// Every candidate: the eligible first, each from the lowest index.
     pub candidates: Vec<Candidate>,
 }
 
@@ -85,7 +82,11 @@ pub fn search(sample: &Sample, search: &Search, share: Share) -> Result<Efection
     }
     let assessed = sets.par_iter().map(|set| assess(set, sample, search, share.one_of(sets.len())));
     let mut candidates = assessed.collect::<Result<Vec<_>>>()?.concat();
-    candidates.sort_by(|a, b| b.eligible.cmp(&a.eligible).then(a.score.total_cmp(&b.score)));
+    // The index is near zero for any few-valued attribute, so it cannot say which attribute matters. SeQual can.
+    let top = sequal::rank(sample).into_iter().next().map(|top| top.attribute).unwrap_or_default();
+    candidates.iter_mut().for_each(|candidate| candidate.eligible &= candidate.attributes.contains(&top));
+    candidates
+        .sort_by(|a, b| b.eligible.cmp(&a.eligible).then(a.davies_bouldin.total_cmp(&b.davies_bouldin)));
     Ok(Efection { related, best: candidates.first().filter(|best| best.eligible).cloned(), candidates })
 }
 
@@ -130,16 +131,13 @@ impl Candidate {
         clustering: &Clustering,
         sample: &Sample,
     ) -> Self {
-        let (davies_bouldin, entropy) =
-            (scores::davies_bouldin(points, clustering), entropy(&clustering.sizes));
         Self {
             attributes: set.iter().map(|attribute| attribute.name.clone()).collect(),
             method,
             clusters: clustering.count(),
-            davies_bouldin,
+            davies_bouldin: scores::davies_bouldin(points, clustering),
             calinski_harabasz: scores::calinski_harabasz(points, clustering),
-            effective_clusters: entropy.exp(),
-            score: (1.0 + davies_bouldin) / entropy.powf(ENTROPY_POWER),
+            effective_clusters: entropy(&clustering.sizes).exp(),
             users: sample.recovery(points, clustering),
             largest_share: clustering.largest_share(),
             eligible: clustering.largest_share() <= LARGEST_SHARE,

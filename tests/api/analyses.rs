@@ -31,7 +31,8 @@ fn sequal_and_efection_analyse_job_logs_and_metrics() {
         let candidates = efection["candidates"].as_array().unwrap();
         let best = &efection["best"];
         let mut eligible = candidates.iter().filter(|candidate| candidate["eligible"] == true);
-        assert!(eligible.all(|other| other["score"].as_f64() >= best["score"].as_f64()));
+        assert!(eligible.all(|other| other["davies_bouldin"].as_f64() >= best["davies_bouldin"].as_f64()));
+        assert!(best["attributes"].as_array().unwrap().contains(&ranking[0]["attribute"]));
         assert!(best["largest_share"].as_f64().unwrap() <= 0.8);
         for method in "k-means x-means cascade-k-means farthest-first fuzzy-c-means self-organising-map lvq gaussian-mixture agglomerative".split(' ') {
             assert!(candidates.iter().any(|candidate| candidate["method"] == method), "{method}");
