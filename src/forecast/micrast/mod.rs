@@ -19,7 +19,7 @@ use crate::extraction::segments::{Match, Segmentation};
 use crate::forecast::carry::{self, Carried};
 use crate::forecast::forecaster::{Answer, Unable};
 use crate::forecast::history::{Channels, History, Past};
-use crate::forecast::quantiles::{Quantiles, Step, centre};
+use crate::forecast::quantiles::{DECILES, Quantiles, Step, centre};
 use crate::forecast::segments::{self, Division};
 use crate::forecast::spec::Task;
 use crate::ml::network::{Committee, Device, Network, Shape};
@@ -163,8 +163,10 @@ fn adds_up(task: &Task) -> bool {
 fn reconcile(mut total: Quantiles, parts: &[Part]) -> Quantiles {
     let mean = |step: &Step| centre(&step.map(|value| value.max(0.0)));
     for (ahead, step) in total.0.iter_mut().enumerate().filter(|(_, step)| step.first() != step.last()) {
-        let shift =
-            PULL * (parts.iter().map(|part| mean(&part.quantiles.0[ahead])).sum::<f64>() - mean(step));
+        let sum: f64 = parts.iter().map(|part| mean(&part.quantiles.0[ahead])).sum();
+        // One wild segment must not drag the total outside its own band.
+        let (low, high) = (step[DECILES.start + 1], step[DECILES.end - 2]);
+        let shift = PULL * (sum.min(high).max(low).max(0.0) - mean(step));
         step.iter_mut().for_each(|value| *value += shift);
     }
     total
