@@ -13,6 +13,9 @@ pub mod ml;
 pub mod extraction;
 
 pub mod forecast;
+pub mod sla;
+
+pub mod scaling;
 
 pub mod config;
 pub mod store;

@@ -8,6 +8,7 @@ mod limits;
 mod models;
 mod predict;
 mod problem;
+mod sla;
 mod spec;
 mod traces;
 mod upload;
@@ -50,7 +51,8 @@ fn routes(config: &Config) -> (Router<Arc<Service>>, OpenApi) {
         .routes(routes!(jobs::list))
         .routes(routes!(jobs::show))
         .routes(routes!(jobs::assignments))
-        .routes(routes!(jobs::cancel));
+        .routes(routes!(jobs::cancel))
+        .merge(sla::routes());
     let uploads = Routes::new().routes(routes!(upload::create)).routes(routes!(upload::append));
     let guarded = guard::protect(
         limits::on_requests(requests, config).merge(limits::on_uploads(uploads, config)),

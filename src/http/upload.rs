@@ -20,7 +20,7 @@ use super::extract::{Path, Query};
 use crate::error::{Code, Result, quoted, refuse};
 use crate::service::compute;
 use crate::service::ingest::Report;
-use crate::trace::import::{Importer, Options};
+use crate::trace::import::{Import, Importer, Options};
 
 /// Upload a trace
 ///
@@ -59,7 +59,12 @@ pub async fn append(
     service.append(&name, read(importer, &headers, body).await?).await.map(Json)
 }
 
-async fn read(mut importer: Importer, headers: &HeaderMap, body: Draining) -> Result<Importer> {
+async fn read(importer: Importer, headers: &HeaderMap, body: Draining) -> Result<Import> {
+    let importer = read_body(importer, headers, body).await?;
+    compute(move || importer.finish()).await
+}
+
+async fn read_body(mut importer: Importer, headers: &HeaderMap, body: Draining) -> Result<Importer> {
     let boundary =
         headers.get(CONTENT_TYPE).and_then(|kind| multer::parse_boundary(kind.to_str().ok()?).ok());
     let Some(boundary) = boundary else { return read_file(importer, None, body).await };

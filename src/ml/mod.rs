@@ -1,12 +1,14 @@
 //! Clustering, scores and networks. Nothing here knows what a trace is.
 
 pub mod agreement;
+pub mod classify;
 pub mod cluster;
 pub mod line;
 pub mod network;
 pub mod pca;
 pub mod points;
 pub mod regress;
+pub mod resample;
 pub mod scores;
 pub mod stats;
 

@@ -65,10 +65,9 @@ fn name_taken(name: &str) -> Error {
     ))
 }
 
-/// Finishes reading an upload, and encodes it for storage.
-async fn seal(importer: Importer) -> Result<(Arc<Import>, StoredUpload)> {
+/// Encodes an upload for storage.
+async fn seal(import: Import) -> Result<(Arc<Import>, StoredUpload)> {
     compute(move || {
-        let import = importer.finish()?;
         let stored = StoredUpload {
             manifest: import.upload.manifest.clone(),
             chunks: chunk::encode(&import.upload.rows)?,
@@ -89,8 +88,8 @@ impl Service {
         Ok((name, Importer::new(options, None, self.config.max_upload_bytes())?))
     }
 
-    pub async fn create_trace(&self, name: &str, importer: Importer) -> Result<Report> {
-        let (import, stored) = seal(importer).await?;
+    pub async fn create_trace(&self, name: &str, import: Import) -> Result<Report> {
+        let (import, stored) = seal(import).await?;
         let mut findings = import.findings.clone();
         let (note, trace) =
             compute(move || Trace::new(&import.upload).map(|trace| (trace.tail_note(), trace))).await?;
@@ -109,8 +108,8 @@ impl Service {
     }
 
     /// The merge is done before the transaction, and done again if another process appended meanwhile.
-    pub async fn append(&self, name: &str, importer: Importer) -> Result<Report> {
-        let (import, stored) = seal(importer).await?;
+    pub async fn append(&self, name: &str, import: Import) -> Result<Report> {
+        let (import, stored) = seal(import).await?;
         loop {
             let head = self.head(name).await?;
             let slot = self.catalog.slot(head.id);

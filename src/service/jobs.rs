@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
 use super::models::ModelVersion;
-use super::{Service, check_name, compute};
+use super::{Service, check_name, compute, sla};
 use crate::error::{Code, Error, Result, refuse};
 use crate::extraction::analysis::{self, Analysis};
 use crate::extraction::segments::Segment;
@@ -35,6 +35,7 @@ pub struct Material {
     trace: Trace,
     /// The segments that the model or the trace had before.
     earlier: Vec<Segment>,
+    related: Vec<Trace>,
 }
 
 /// What a job computed, ready to publish.
@@ -42,16 +43,18 @@ pub enum Product {
     Analysis(Analysis),
     Backtest(Backtest),
     Model { name: String, saved: Saved, report: Box<Report> },
+    Sla(Box<sla::Trained>),
 }
 
 impl Claim {
     /// The job's whole computation. It touches nothing but its material, so it can run anywhere and be repeated.
-    pub fn perform(&self, Material { trace, earlier }: &Material, share: Share) -> Result<Product> {
+    pub fn perform(&self, Material { trace, earlier, related }: &Material, share: Share) -> Result<Product> {
         Ok(match self.kind {
             Kind::Analysis => {
                 Product::Analysis(self.parse::<analysis::Request>()?.run(trace, earlier, share)?)
             }
             Kind::Backtest => Product::Backtest(training::backtest(trace, &self.parse()?, share)?),
+            Kind::Sla => Product::Sla(Box::new(sla::perform(self, trace, related, share)?)),
             Kind::Training => {
                 let spec = Spec { earlier: earlier.clone(), ..self.parse()? };
                 let (model, report) = training::train(trace, &spec, share)?;
@@ -60,7 +63,7 @@ impl Claim {
         })
     }
 
-    fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+    pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_str(&self.request).map_err(Error::internal)
     }
 }
@@ -97,7 +100,7 @@ impl Service {
         self.enqueue(kind, Subject { trace_id, trace: &spec.trace, model }, &spec).await
     }
 
-    async fn enqueue(
+    pub(super) async fn enqueue(
         &self,
         kind: Kind,
         subject: Subject<'_>,
@@ -157,6 +160,7 @@ impl Service {
         Ok(Material {
             trace: self.trace_of(claim).await?,
             earlier: self.store.earlier_segments(claim).await?,
+            related: if claim.kind == Kind::Sla { self.related_traces(claim).await? } else { Vec::new() },
         })
     }
 
@@ -178,6 +182,7 @@ impl Service {
         match product {
             Product::Analysis(analysis) => jobs::finish(transaction, claim, Ok(analysis)).await,
             Product::Backtest(backtest) => jobs::finish(transaction, claim, Ok(backtest)).await,
+            Product::Sla(trained) => sla::publish(transaction, claim, trained).await,
             Product::Model { name, saved, report } => {
                 let version =
                     models::add_version(&mut transaction, name, claim.trace_id, saved, report).await?;

@@ -7,6 +7,7 @@ pub mod jobs;
 pub mod models;
 pub mod predict;
 pub mod reply;
+pub mod sla;
 pub mod traces;
 
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub struct Service {
     pub work: Notify,
     catalog: Catalog,
     replies: ReplyCache,
+    classifiers: sla::Classifiers,
     /// Forecasts being computed. More than the cores can run would only slow each other down.
     forecasting: Semaphore,
 }
@@ -44,6 +46,7 @@ impl Service {
             work: Notify::new(),
             catalog,
             replies: ReplyCache::default(),
+            classifiers: Default::default(),
             forecasting,
         }))
     }

@@ -22,6 +22,7 @@ use crate::trace::time::Time;
 pub enum Kind {
     Analysis,
     Backtest,
+    Sla,
     Training,
 }
 

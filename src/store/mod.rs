@@ -3,6 +3,7 @@
 pub mod jobs;
 pub mod local;
 pub mod models;
+pub mod sla;
 pub mod traces;
 
 use std::time::Duration;

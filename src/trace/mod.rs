@@ -8,6 +8,7 @@ pub mod load;
 mod merge;
 pub mod metrics;
 pub mod records;
+mod retention;
 pub mod series;
 pub mod synthetic;
 pub mod time;

@@ -2,10 +2,13 @@
 
 mod access;
 mod analyses;
+mod autoscaling;
 mod durability;
 mod forecasts;
+mod formats;
 mod jobs;
 mod server;
+mod sla;
 mod spec;
 mod traces;
 mod versions;

@@ -1,10 +1,13 @@
 //! Tests of the synchronous layers, with no server.
 
+mod autoscaling;
 mod clustering;
 mod edge_cases;
 mod fixtures;
+mod formats;
 mod imports;
 mod leakage;
 mod merging;
 mod methods;
 mod regression;
+mod sla;

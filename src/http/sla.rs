@@ -1,0 +1,7 @@
+//! SLA models and their predictions.
+
+use super::Routes;
+
+pub fn routes() -> Routes {
+    Routes::new()
+}

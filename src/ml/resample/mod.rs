@@ -1,0 +1,1 @@
+//! Resamplers, which even out two classes.

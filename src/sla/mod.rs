@@ -1,0 +1,1 @@
+//! Predicts which jobs will fail, and decides admission for profit.

@@ -1,0 +1,1 @@
+//! SLA models and their versions.

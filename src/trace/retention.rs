@@ -1,0 +1,1 @@
+//! Keeps a live trace bounded.
