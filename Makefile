@@ -2,13 +2,16 @@
 CARGO_FLAGS := --release --locked
 VENV := target/python
 
-.PHONY: build demo test bench evaluate selection openapi setup
+.PHONY: build demo weights test bench evaluate selection openapi setup
 
 build: setup
 	cargo build $(CARGO_FLAGS)
 
 demo: build
 	scripts/demo.sh
+
+weights: build
+	target/release/tracecast weights
 
 test: setup $(VENV)/lint
 	cargo fmt --check

@@ -2,6 +2,7 @@
 
 mod generate;
 mod serve;
+mod weights;
 
 use clap::Parser;
 
@@ -13,6 +14,8 @@ pub enum Command {
     Serve(serve::Flags),
     /// Run workers only, on the API's database
     Worker(serve::Flags),
+    /// Fetch the pretrained forecaster's weights (480 MB) from Hugging Face
+    Weights(weights::Flags),
     /// Write a generated trace to standard output
     Generate(generate::Flags),
     /// Write the OpenAPI spec to standard output
@@ -24,6 +27,7 @@ impl Command {
         match self {
             Self::Serve(flags) => serve::run(flags, tracecast::app::App::serve),
             Self::Worker(flags) => serve::run(flags, tracecast::app::App::work),
+            Self::Weights(flags) => weights::run(flags),
             Self::Generate(flags) => generate::run(&flags),
             Self::Openapi => {
                 println!("{}", tracecast::http::openapi().to_pretty_json()?);

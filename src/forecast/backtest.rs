@@ -1,5 +1,6 @@
 //! Rolling-origin backtests, through the same code that serves forecasts.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -18,6 +19,10 @@ use crate::trace::time::Time;
 
 /// Origins for one series; a fleet gets more, up to the second number in all.
 const ORIGINS: (usize, usize) = (150, 1200);
+/// The same where the pretrained network takes part, each of whose forecasts costs hundreds of others.
+const COSTLY_ORIGINS: (usize, usize) = (48, 192);
+/// The origins that are forecast from in one pass.
+const BATCH: usize = 8;
 /// Fewer origins are used where the horizon is so long that they would give more points than this.
 const MOST_POINTS: usize = 50_000;
 
@@ -61,29 +66,16 @@ impl Trial {
     /// Forecasts from origins between `from` and the end of the data, scoring only steps in that period.
     pub fn run(models: &[Model], data: &Dataset, from: i64, share: Share) -> Result<Self> {
         let (task, period) = (data.task, from..data.end);
-        let count = (ORIGINS.0 * data.series.len()).min(ORIGINS.1).min(MOST_POINTS / task.horizon);
+        let (each, most) = if models.iter().any(Model::is_costly) { COSTLY_ORIGINS } else { ORIGINS };
+        let count = (each * data.series.len()).min(most).min(MOST_POINTS / task.horizon);
         let origins = data.origins(period.clone(), 1, count, 0);
-        let attempt = |&(series, origin): &(usize, i64)| -> Result<Vec<Vec<Outcome>>> {
-            share.one_of(origins.len()).done()?;
-            let (name, channels) = &data.series[series];
-            let history = History::stored(data.trace, task, name, origin)?;
-            let scale = stats::mean(history.past().changes(i64::MAX, 1));
-            let first = channels.grid().index(origin);
-            let outcomes = |model: &Model| {
-                let forecast = model.forecast(&history)?.total;
-                let outcome = |(index, actual)| {
-                    let ahead = (index - first) as usize;
-                    Outcome { ahead, forecast: forecast.0[ahead], actual, scale: scale.unwrap_or(0.0) }
-                };
-                Ok(channels.target().observed(first..first + task.horizon as i64).map(outcome).collect())
-            };
-            match models.iter().map(outcomes).collect::<Result<_>>() {
-                Err(error) if error.code == Code::NotEnoughData => Ok(Vec::new()),
-                other => other,
-            }
+        let batch = |some: &[(usize, i64)]| {
+            share.one_of(origins.len().div_ceil(BATCH)).done()?;
+            attempt(models, data, some)
         };
         let mut outcomes = vec![Vec::new(); models.len()];
-        for attempt in origins.par_iter().map(attempt).collect::<Result<Vec<_>>>()? {
+        for attempt in origins.par_chunks(BATCH).map(batch).collect::<Result<Vec<_>>>()?.into_iter().flatten()
+        {
             outcomes.iter_mut().zip(attempt).for_each(|(all, new)| all.extend(new));
         }
         let steps: usize =
@@ -126,4 +118,34 @@ impl Trial {
         let (from, to) = (Time(self.period.start), Time(self.period.end));
         Backtest { from, to, origins: self.origins, points: self.outcomes[0].len(), leaderboard }
     }
+}
+
+/// For each origin that has a past, each model's outcomes. A member of several models is asked once.
+fn attempt(models: &[Model], data: &Dataset, origins: &[(usize, i64)]) -> Result<Vec<Vec<Vec<Outcome>>>> {
+    let task = data.task;
+    let history =
+        |&(series, origin): &(usize, i64)| History::stored(data.trace, task, data.series[series].0, origin);
+    let histories = origins.iter().map(history).collect::<Result<Vec<_>>>()?;
+    let (histories, mut answers) = (histories.iter().collect::<Vec<_>>(), BTreeMap::new());
+    for member in models.iter().flat_map(|model| &model.members) {
+        answers.entry(member.method).or_insert_with(|| member.forecaster.forecast_all(&histories, task));
+    }
+    let from_origin = |(index, history): (usize, &&History)| {
+        let actuals = data.series[origins[index].0].1.target();
+        let scale = stats::mean(history.past().changes(i64::MAX, 1)).unwrap_or(0.0);
+        let first = actuals.grid().index(history.origin);
+        let outcomes = |model: &Model| {
+            let forecast = model.combine(history, |member| answers[&member.method][index].clone())?.total;
+            let outcome = |(step, actual)| {
+                let ahead = (step - first) as usize;
+                Outcome { ahead, forecast: forecast.0[ahead], actual, scale }
+            };
+            Ok(actuals.observed(first..first + task.horizon as i64).map(outcome).collect())
+        };
+        match models.iter().map(outcomes).collect::<Result<_>>() {
+            Err(error) if error.code == Code::NotEnoughData => Ok(Vec::new()),
+            other => other,
+        }
+    };
+    histories.iter().enumerate().map(from_origin).collect()
 }

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::error::{Result, refuse};
 use crate::extraction::sample;
 use crate::forecast::history::{Channels, WINDOW};
-use crate::forecast::spec::Task;
+use crate::forecast::spec::{Task, Window};
 use crate::trace::Trace;
 use crate::trace::job_log::JobLog;
 use crate::trace::series::{floor, training_steps};
@@ -33,6 +33,8 @@ pub struct Dataset<'a> {
     pub series: Vec<(&'a str, Channels)>,
     /// Nothing from this time on is in the series, and nothing may be read from the trace.
     pub end: i64,
+    /// The steps that touch these are missing.
+    pub excluded: &'a [Window],
 }
 
 /// What was left out of a data set.
@@ -44,7 +46,13 @@ pub struct Omissions {
 
 impl<'a> Dataset<'a> {
     /// The series that have at least `needed` observed steps before `until`.
-    pub fn new(trace: &'a Trace, task: &'a Task, until: i64, needed: usize) -> Result<(Self, Omissions)> {
+    pub fn new(
+        trace: &'a Trace,
+        task: &'a Task,
+        until: i64,
+        excluded: &'a [Window],
+        needed: usize,
+    ) -> Result<(Self, Omissions)> {
         let (mut end, mut omissions) = (floor(until, task.step), Omissions::default());
         if let Some(log) = trace.log()
             && until == trace.as_of
@@ -61,7 +69,7 @@ impl<'a> Dataset<'a> {
         let steps = training_steps(names.len() * task.channels().count());
         let read = |name: &'a str| {
             let grid = trace.grid_before(name, &task.target, task.step, end).last(steps);
-            Ok((name, Channels::stored(trace, task, name, grid)?))
+            Ok((name, Channels::stored(trace, task, name, grid)?.without(excluded)))
         };
         let mut series = names.into_par_iter().map(read).collect::<Result<Vec<_>>>()?;
         series.retain(|(name, channels)| {
@@ -84,7 +92,7 @@ impl<'a> Dataset<'a> {
                 task.step
             );
         }
-        Ok((Self { trace, task, series, end }, omissions))
+        Ok((Self { trace, task, series, end, excluded }, omissions))
     }
 
     pub fn before(&self, end: i64) -> Self {
@@ -149,6 +157,9 @@ impl<'a> Dataset<'a> {
         sample::draw(&self.series.iter().map(range).collect::<Vec<_>>(), count, seed)
             .into_iter()
             .map(time)
+            .filter(|(_, time)| {
+                !self.excluded.iter().any(|window| (window.from.0..window.to.0).contains(time))
+            })
             .collect()
     }
 }

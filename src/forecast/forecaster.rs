@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::forecast::baseline;
 use crate::forecast::dataset::Dataset;
 use crate::forecast::history::{History, WINDOW};
 use crate::forecast::micrast::{Micrast, Part};
 use crate::forecast::point::{Point, Rule, thesis};
 use crate::forecast::quantiles::Quantiles;
 use crate::forecast::spec::{Method, Spec, Task};
+use crate::forecast::{baseline, pretrained};
 use crate::ml::network::{Network, Shape};
 use crate::progress::Share;
 
@@ -23,12 +23,20 @@ pub enum Forecaster {
     Point(Box<Point>),
     Naive,
     SeasonalNaive,
+    Pretrained,
 }
 
 /// A method's forecast of the total, and of the segments if it has any.
+#[derive(Clone)]
 pub struct Answer {
     pub total: Quantiles,
     pub parts: Vec<Part>,
+}
+
+impl From<Quantiles> for Answer {
+    fn from(total: Quantiles) -> Self {
+        Self { total, parts: Vec::new() }
+    }
 }
 
 /// Why a method cannot forecast from some history.
@@ -39,6 +47,7 @@ impl Method {
     pub fn needs(self, task: &Task) -> usize {
         match self {
             Self::Naive | Self::SeasonalNaive => 1,
+            Self::Pretrained => pretrained::LEAST_OBSERVED,
             _ => 2 * WINDOW as usize + task.horizon,
         }
     }
@@ -57,6 +66,7 @@ impl Forecaster {
         Ok(match method {
             Method::Naive => Self::Naive,
             Method::SeasonalNaive => Self::SeasonalNaive,
+            Method::Pretrained => Self::Pretrained,
             Method::Auto | Method::Micrast | Method::Rnn if spec.preset.is_none() => {
                 Self::Micrast(Box::new(Micrast::fit(spec, training, validation, share)?))
             }
@@ -69,18 +79,29 @@ impl Forecaster {
         Ok(match self {
             Self::Micrast(micrast) => Self::Micrast(Box::new(micrast.refit(data, share)?)),
             Self::Point(point) => Self::Point(Box::new(point.refit(spec, data, share)?)),
-            Self::Naive | Self::SeasonalNaive => self.clone(),
+            Self::Naive | Self::SeasonalNaive | Self::Pretrained => self.clone(),
         })
     }
 
     pub fn forecast(&self, history: &History, task: &Task) -> Result<Answer, Unable> {
         let total = match self {
             Self::Micrast(micrast) => return micrast.forecast(history, task),
+            Self::Pretrained => return self.forecast_all(&[history], task).swap_remove(0),
             Self::Point(point) => Some(point.forecast(history, task)?),
             Self::Naive => baseline::naive(history, task),
             Self::SeasonalNaive => baseline::seasonal_naive(history, task),
         };
-        Ok(Answer { total: total.ok_or("nothing was observed")?, parts: Vec::new() })
+        Ok(total.ok_or("nothing was observed")?.into())
+    }
+
+    /// The same for each of several histories, in one pass where the method gains by it.
+    pub fn forecast_all(&self, histories: &[&History], task: &Task) -> Vec<Result<Answer, Unable>> {
+        match self {
+            Self::Pretrained => {
+                pretrained::forecast(histories, task).into_iter().map(|total| Ok(total?.into())).collect()
+            }
+            _ => histories.iter().map(|history| self.forecast(history, task)).collect(),
+        }
     }
 
     /// What it chose in training.
@@ -119,7 +140,7 @@ impl Forecaster {
                         .collect::<Result<_>>()?;
                 }
             }
-            Self::Naive | Self::SeasonalNaive => {}
+            Self::Naive | Self::SeasonalNaive | Self::Pretrained => {}
         }
         Ok(())
     }

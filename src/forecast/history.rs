@@ -1,7 +1,7 @@
 //! What a forecast may look at: the past, as it was known at the origin.
 
 use crate::error::Result;
-use crate::forecast::spec::Task;
+use crate::forecast::spec::{Task, Window};
 use crate::trace::Trace;
 use crate::trace::job_log::JobLog;
 use crate::trace::series::{Grid, Series};
@@ -34,6 +34,20 @@ impl Channels {
 
     pub fn grid(&self) -> Grid {
         self.target().grid()
+    }
+
+    /// The same, with every step that touches a window missing.
+    pub fn without(mut self, windows: &[Window]) -> Self {
+        let grid = self.grid();
+        for Window { from, to } in windows {
+            let hidden = grid.index(from.0)..=grid.index(to.0 - 1);
+            for series in &mut self.0 {
+                let kept =
+                    (0..).zip(series.iter()).map(|(index, value)| value.filter(|_| !hidden.contains(&index)));
+                *series = Series::new(grid.start, grid.step, kept);
+            }
+        }
+        self
     }
 
     /// The last `steps` that are over by a time.

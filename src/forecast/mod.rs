@@ -12,6 +12,7 @@ pub mod history;
 pub mod micrast;
 pub mod model;
 mod point;
+pub mod pretrained;
 pub mod quantiles;
 pub mod report;
 pub mod score;

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Code, Error, Result};
 use crate::forecast::calibration::Calibration;
 use crate::forecast::clock::Clock;
-use crate::forecast::forecaster::{Forecaster, Unable};
+use crate::forecast::forecaster::{Answer, Forecaster, Unable};
 use crate::forecast::history::History;
 use crate::forecast::micrast::{Micrast, Part};
+use crate::forecast::pretrained;
 use crate::forecast::quantiles::{Quantiles, blend};
 use crate::forecast::spec::{Method, Task};
 use crate::ml::network::Network;
@@ -25,7 +26,7 @@ pub struct Model {
     /// The model has seen data up to here.
     pub trained_until: i64,
     pub(super) never_negative: bool,
-    /// The first gives the segments, and must be able to answer.
+    /// The first gives the segments.
     pub(super) members: Vec<Member>,
     pub(super) calibration: Calibration,
     /// Why it is simpler than the model that was asked for, if it is.
@@ -56,8 +57,36 @@ pub struct Saved {
 }
 
 impl Model {
+    /// A model that needs no training: the pretrained network or, without its weights, a baseline that says so.
+    pub fn instant(task: Task) -> Self {
+        let member = Member { method: Method::Pretrained, weight: 1.0, forecaster: Forecaster::Pretrained };
+        Self {
+            task,
+            method: member.method,
+            trained_until: i64::MIN,
+            never_negative: true,
+            members: vec![member],
+            calibration: Calibration::default(),
+            shortfall: None,
+        }
+    }
+
+    /// Whether a forecast takes a good part of a second, and not a millisecond.
+    pub fn is_costly(&self) -> bool {
+        self.members.iter().any(|member| member.method == Method::Pretrained) && pretrained::is_present()
+    }
+
     pub fn forecast(&self, history: &History) -> Result<Forecast> {
-        let mut forecast = self.blend(history).or_else(|reason| self.fall_back(history, reason))?;
+        self.combine(history, |member| member.forecaster.forecast(history, &self.task))
+    }
+
+    /// The forecast, from what each member answers.
+    pub(super) fn combine(
+        &self,
+        history: &History,
+        ask: impl Fn(&Member) -> Result<Answer, Unable>,
+    ) -> Result<Forecast> {
+        let mut forecast = self.blend(ask).or_else(|reason| self.fall_back(history, reason))?;
         if let Some(value) = Clock::new(&self.task, history.origin).resting(history.past())
             && forecast.parts.iter().all(|part| !part.carries)
         {
@@ -71,18 +100,22 @@ impl Model {
         Ok(forecast)
     }
 
-    fn blend(&self, history: &History) -> Result<Forecast, Unable> {
-        let (mut answers, mut parts) = (Vec::new(), Vec::new());
+    fn blend(&self, ask: impl Fn(&Member) -> Result<Answer, Unable>) -> Result<Forecast, Unable> {
+        let (mut answers, mut parts, mut absence) = (Vec::new(), Vec::new(), None);
         for member in &self.members {
-            match member.forecaster.forecast(history, &self.task) {
+            match ask(member) {
                 Ok(mut answer) => {
                     answer.total.tidy(f64::NEG_INFINITY);
                     parts.append(&mut answer.parts);
                     answers.push((member, answer.total));
                 }
-                Err(reason) if answers.is_empty() => return Err(reason),
-                Err(_) => {}
+                Err(reason) => absence = absence.or(Some(reason)),
             }
+        }
+        // The minor members have their place as correctives, and are not trusted alone.
+        let leads = |method| method == self.members[0].method || method == Method::Pretrained;
+        if !answers.iter().any(|(member, _)| leads(member.method)) {
+            return Err(absence.unwrap_or_default());
         }
         let step =
             |ahead: usize| blend(answers.iter().map(|(member, total)| (&total.0[ahead], member.weight)));
@@ -90,7 +123,13 @@ impl Model {
         self.calibration.apply(&mut total);
         let weight: f64 = answers.iter().map(|(member, _)| member.weight).sum();
         let members = answers.iter().map(|(member, _)| (member.method, member.weight / weight)).collect();
-        Ok(Forecast { total, parts, method: self.method, members, fallback: self.shortfall.clone() })
+        Ok(Forecast {
+            total,
+            parts,
+            method: self.method,
+            members,
+            fallback: absence.or_else(|| self.shortfall.clone()),
+        })
     }
 
     fn fall_back(&self, history: &History, reason: Unable) -> Result<Forecast> {

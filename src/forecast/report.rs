@@ -49,7 +49,7 @@ impl Report {
             model
                 .shortfall
                 .as_ref()
-                .map(|reason| format!("the model only repeats the last value, because {reason}")),
+                .map(|reason| format!("the model has learnt nothing from this trace, because {reason}")),
         );
         let members = model.members.iter();
         let members = members.map(|member| Member {

@@ -37,6 +37,8 @@ pub enum Method {
     /// Whichever of `linear` and `svr` does better in validation.
     Flexible,
     Knn,
+    /// Chronos-2, which needs no training. It needs its weights: see `tracecast weights`.
+    Pretrained,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -44,6 +46,15 @@ pub enum Method {
 pub enum Preset {
     /// A tanh RNN of 100 units with a window of 5, min-max scaling, and one step at a time.
     Thesis,
+}
+
+/// From one time up to another.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = TimeWindow)]
+pub struct Window {
+    pub from: Time,
+    pub to: Time,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -70,6 +81,9 @@ pub struct Spec {
     pub inputs: Option<Vec<String>>,
     /// Learn only from before this time.
     pub until: Option<Time>,
+    /// Periods to leave out of training and backtests, such as outages and load tests.
+    #[serde(default)]
+    pub exclude: Vec<Window>,
     /// What picks the attributes that define the segments.
     #[serde(default)]
     pub selector: Selector,
@@ -146,6 +160,9 @@ impl Spec {
         }
         if inputs.len() > MAX_INPUTS {
             refuse!(InvalidField, "`inputs` can name {MAX_INPUTS} targets at most");
+        }
+        if let Some(Window { from, to }) = self.exclude.iter().find(|window| window.from.0 >= window.to.0) {
+            refuse!(InvalidField, "`exclude` has a period from {from} to {to}: `from` must be the earlier");
         }
         self.attributes(trace)?;
         self.check_segment_by(trace)?;

@@ -12,6 +12,7 @@ use crate::forecast::calibration::Calibration;
 use crate::forecast::dataset::{Dataset, Omissions};
 use crate::forecast::forecaster::Forecaster;
 use crate::forecast::model::{Member, Model};
+use crate::forecast::pretrained;
 use crate::forecast::report::Report;
 use crate::forecast::score::Outcome;
 use crate::forecast::spec::{Method, Spec, Task};
@@ -80,11 +81,18 @@ impl<'a> Plan<'a> {
         let dataset = |method: Method| {
             let needed =
                 spec.compare.iter().fold(method.needs(task), |most, other| most.max(other.needs(task)));
-            Dataset::new(trace, task, spec.until(trace), needed)
+            Dataset::new(trace, task, spec.until(trace), &spec.exclude, needed)
         };
+        let has_weights = || pretrained::network_for(task);
+        if spec.method == Method::Pretrained || spec.compare.contains(&Method::Pretrained) {
+            has_weights().map_err(|reason| Code::InvalidField.because(reason))?;
+        }
         let (method, shortfall, (data, omissions)) = match dataset(spec.method) {
             Err(error) if error.code == Code::NotEnoughData && spec.method == Method::Auto => {
-                (Method::Naive, Some(error.detail), dataset(Method::Naive)?)
+                match dataset(Method::Pretrained).ok().filter(|_| has_weights().is_ok()) {
+                    Some(data) => (Method::Pretrained, Some(error.detail), data),
+                    None => (Method::Naive, Some(error.detail), dataset(Method::Naive)?),
+                }
             }
             other => (spec.method, None, other?),
         };
@@ -96,7 +104,8 @@ impl<'a> Plan<'a> {
     fn fit(&self, training: &Dataset, validation: &Dataset, share: Share) -> Result<(Vec<Member>, usize)> {
         let is_auto = self.method == Method::Auto;
         let mut methods = if is_auto {
-            [&[Method::Micrast][..], &BASELINES, &HOPEFULS].concat()
+            let partner = pretrained::network_for(self.data.task).ok().map(|_| Method::Pretrained);
+            [&[Method::Micrast][..], partner.as_slice(), &BASELINES, &HOPEFULS].concat()
         } else {
             vec![self.method]
         };
@@ -112,7 +121,7 @@ impl<'a> Plan<'a> {
         };
         let first = fit(methods[0], share.part(0.9).stage("fitting"))?;
         let in_time = |method: &&Method| {
-            began.elapsed() < budget || !HOPEFULS.contains(method) || self.spec.compare.contains(method)
+            began.elapsed() < budget || BASELINES.contains(method) || self.spec.compare.contains(method)
         };
         let others = methods[1..]
             .par_iter()
@@ -180,7 +189,8 @@ impl<'a> Plan<'a> {
         independent: f64,
         seen: &Dataset,
     ) -> Model {
-        let weights = blend::weigh(outcomes, independent);
+        let partner = (1..candidates.len()).find(|&index| candidates[index].method == Method::Pretrained);
+        let weights = blend::weigh(outcomes, partner, independent);
         let placed = candidates.iter().zip(&weights).filter(|(_, weight)| **weight > 0.0);
         let members = placed.map(|(member, &weight)| Member { weight, ..member.clone() }).collect();
         Model {

@@ -1,6 +1,7 @@
 //! Tests of the synchronous layers, with no server.
 
 mod autoscaling;
+mod chronos;
 mod clustering;
 mod edge_cases;
 mod fixtures;

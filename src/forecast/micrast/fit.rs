@@ -61,7 +61,11 @@ impl Micrast {
             origins.iter().filter(|_| self.carry.is_some()).map(|&(_, time)| time).collect();
         let divide =
             |log| segments::divide(log, &self.segmentation, data.task, data.series[0].1.grid(), &origins);
-        data.log().map(divide).transpose()
+        let mut division = data.log().map(divide).transpose()?;
+        for group in division.iter_mut().flat_map(|division| &mut division.groups) {
+            group.channels = group.channels.clone().without(data.excluded);
+        }
+        Ok(division)
     }
 
     /// Trains the shared networks onward, and tunes a fresh copy to each segment that is to have its own.

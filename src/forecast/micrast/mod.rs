@@ -53,6 +53,7 @@ pub struct Micrast {
 }
 
 /// The forecast of one incoming segment.
+#[derive(Clone)]
 pub struct Part {
     pub found: Match,
     pub id: usize,

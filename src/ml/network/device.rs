@@ -1,5 +1,6 @@
 //! Where networks train.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
@@ -33,9 +34,16 @@ impl Device {
     }
 }
 
-/// These networks are too small to gain from threads within an operation; they run side by side instead.
-/// The setting is per thread, and also makes results independent of the number of cores.
+/// Sets how many threads the calling thread's operations may use.
+pub(super) fn use_threads(threads: usize) {
+    thread_local!(static SET: Cell<usize> = const { Cell::new(0) });
+    if SET.replace(threads) != threads {
+        tch::set_num_threads(threads as i32);
+    }
+}
+
+/// The recurrent networks are too small to gain from threads within an operation; they run side by side instead.
+/// That also makes results independent of the number of cores.
 pub(super) fn use_one_thread() {
-    thread_local!(static SET: () = tch::set_num_threads(1));
-    SET.with(|()| ());
+    use_threads(1);
 }

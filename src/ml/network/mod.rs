@@ -3,6 +3,7 @@
 //! A cell reads the past in patches. Its last state, with some context, then meets each step's own
 //! features in a small head, which gives every quantile of every step at once.
 
+pub mod chronos;
 mod committee;
 mod device;
 mod examples;
