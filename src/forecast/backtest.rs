@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -128,14 +129,18 @@ fn attempt(models: &[Model], data: &Dataset, origins: &[(usize, i64)]) -> Result
     let histories = origins.iter().map(history).collect::<Result<Vec<_>>>()?;
     let (histories, mut answers) = (histories.iter().collect::<Vec<_>>(), BTreeMap::new());
     for member in models.iter().flat_map(|model| &model.members) {
-        answers.entry(member.method).or_insert_with(|| member.forecaster.forecast_all(&histories, task));
+        answers
+            .entry(Arc::as_ptr(&member.forecaster))
+            .or_insert_with(|| member.forecaster.forecast_all(&histories, task));
     }
     let from_origin = |(index, history): (usize, &&History)| {
         let actuals = data.series[origins[index].0].1.target();
         let scale = stats::mean(history.past().changes(i64::MAX, 1)).unwrap_or(0.0);
         let first = actuals.grid().index(history.origin);
         let outcomes = |model: &Model| {
-            let forecast = model.combine(history, |member| answers[&member.method][index].clone())?.total;
+            let forecast = model
+                .combine(history, |member| answers[&Arc::as_ptr(&member.forecaster)][index].clone())?
+                .total;
             let outcome = |(step, actual)| {
                 let ahead = (step - first) as usize;
                 Outcome { ahead, forecast: forecast.0[ahead], actual, scale }

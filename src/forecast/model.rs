@@ -37,7 +37,7 @@ pub struct Model {
 pub(super) struct Member {
     pub method: Method,
     pub weight: f64,
-    pub forecaster: Forecaster,
+    pub forecaster: Arc<Forecaster>,
 }
 
 pub struct Forecast {
@@ -59,7 +59,8 @@ pub struct Saved {
 impl Model {
     /// A model that needs no training: the pretrained network or, without its weights, a baseline that says so.
     pub fn instant(task: Task) -> Self {
-        let member = Member { method: Method::Pretrained, weight: 1.0, forecaster: Forecaster::Pretrained };
+        let member =
+            Member { method: Method::Pretrained, weight: 1.0, forecaster: Forecaster::Pretrained.into() };
         Self {
             task,
             method: member.method,
@@ -150,7 +151,7 @@ impl Model {
     }
 
     pub fn micrast(&self) -> Option<&Micrast> {
-        match &self.members[0].forecaster {
+        match &*self.members[0].forecaster {
             Forecaster::Micrast(micrast) => Some(micrast),
             _ => None,
         }
@@ -168,7 +169,7 @@ impl Model {
         let mut next =
             |shape| Network::from_bytes(shape, files.next().map_or(&[], Vec::as_slice)).map(Arc::new);
         for member in &mut model.members {
-            member.forecaster.load_networks(&model.task, &mut next)?;
+            Arc::make_mut(&mut member.forecaster).load_networks(&model.task, &mut next)?;
         }
         Ok(model)
     }

@@ -69,7 +69,7 @@ pub fn train(trace: &Trace, spec: &Spec, share: Share) -> Result<(Model, Report)
     let refitting = share.part(0.3).stage("refitting").one_of(model.members.len());
     for member in &mut model.members {
         member.forecaster =
-            member.forecaster.refit(&spec.for_method(member.method), &plan.data, refitting)?;
+            member.forecaster.refit(&spec.for_method(member.method), &plan.data, refitting)?.into();
     }
     model.trained_until = floor(spec.until(trace), task.step);
     let report = Report::new(&model, plan.data.series.len(), plan.omissions, backtest);
@@ -116,7 +116,7 @@ impl<'a> Plan<'a> {
         let (began, budget) =
             (Instant::now(), self.spec.budget.map_or(BUDGET, |budget| Duration::from_secs(budget.0 as u64)));
         let fit = |method: Method, share: Share| {
-            let forecaster = Forecaster::fit(method, self.spec, training, validation, share)?;
+            let forecaster = Forecaster::fit(method, self.spec, training, validation, share)?.into();
             Ok(Member { method, weight: 1.0, forecaster })
         };
         let first = fit(methods[0], share.part(0.9).stage("fitting"))?;
