@@ -11,6 +11,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::config::Config;
 use crate::error::{Code, Error, Result, refuse};
+use crate::forecast::pretrained;
 use crate::service::{Service, compute};
 use crate::store::Store;
 use crate::store::local::LocalPostgres;
@@ -56,6 +57,11 @@ impl App {
     }
 
     async fn start(config: Config, listener: Option<TcpListener>) -> Result<Self> {
+        if let Some(folder) = config.weights_dir.clone().or_else(pretrained::default_folder) {
+            pretrained::look_in(&folder);
+            // Loaded now, so that the first forecast does not wait for it.
+            tokio::task::spawn_blocking(|| _ = pretrained::network());
+        }
         let (options, postgres) = database(&config).await?;
         let store = Store::open(options).await?;
         let service = Service::new(config, store.clone(), listener.is_some()).await?;

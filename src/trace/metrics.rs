@@ -1,6 +1,7 @@
 //! A trace of samples, from one or many series. Sample times are in milliseconds.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -130,24 +131,29 @@ impl Metrics {
         pick("target", self.targets.iter(), name.map(|name| (name, self.targets.get(name))))
     }
 
+    /// The values in a range of milliseconds, with their times, in order.
+    pub fn samples(&self, series: &str, target: &str, range: Range<i64>) -> impl Iterator<Item = (i64, f64)> {
+        let timeline = self.series.get(series).and_then(|targets| targets.get(target));
+        let Range { start, end } = range;
+        let blocks = timeline.into_iter().flat_map(move |timeline| timeline.touching(start..end));
+        let samples = blocks.flat_map(move |block| {
+            let [from, to] = [start, end].map(|edge| times(block).partition_point(|&time| time < edge));
+            times(block)[from..to].iter().copied().zip(values(block)[from..to].iter().copied())
+        });
+        samples.filter(|(_, value)| !value.is_nan())
+    }
+
     /// The mean of the samples in each step that is over by `as_of`.
     pub fn series(&self, series: &str, target: &str, grid: Grid, as_of: i64) -> Series {
         let mut steps = vec![(0.0, 0_u32); grid.len];
         let complete = Grid::between(grid.start, grid.end().min(as_of), grid.step);
-        let range = complete.start * 1000..complete.end() * 1000;
-        let timeline = self.series.get(series).and_then(|targets| targets.get(target));
-        for block in timeline.into_iter().flat_map(|timeline| timeline.touching(range.clone())) {
-            let first = times(block).partition_point(|&time| time < range.start);
-            let samples = times(block)[first..].iter().zip(&values(block)[first..]);
-            for (time, value) in
-                samples.take_while(|(time, _)| **time < range.end).filter(|(_, v)| !v.is_nan())
-            {
-                let (mean, count) = &mut steps[((time - range.start) / (grid.step * 1000)) as usize];
-                // A running mean leaves a constant exactly constant.
-                *count += 1;
-                *mean += (value - *mean) / f64::from(*count);
-            }
-        }
+        let start = complete.start * 1000;
+        self.samples(series, target, start..complete.end() * 1000).for_each(|(time, value)| {
+            let (mean, count) = &mut steps[((time - start) / (grid.step * 1000)) as usize];
+            // A running mean leaves a constant exactly constant.
+            *count += 1;
+            *mean += (value - *mean) / f64::from(*count);
+        });
         Series::new(grid.start, grid.step, steps.into_iter().map(|(mean, count)| (count > 0).then_some(mean)))
     }
 }

@@ -23,6 +23,7 @@ pub fn tracecast() -> Command {
     {
         command.env_remove(name);
     }
+    command.env("TRACECAST_WEIGHTS_DIR", "/nonexistent");
     command
 }
 
