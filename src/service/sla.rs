@@ -1,14 +1,31 @@
 //! Trains SLA models, and serves their predictions.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use super::Service;
+use super::catalog::Slot;
 use crate::error::{Error, Result};
 use crate::progress::Share;
-use crate::store::Transaction;
 use crate::store::jobs::Claim;
+use crate::store::models::Active;
+use crate::store::{Store, Transaction};
 use crate::trace::Trace;
 
 #[derive(Default)]
-pub(super) struct Classifiers {}
+pub struct Classifiers {}
+
+pub(super) fn is_key(name: &str) -> bool {
+    name.starts_with("sla/")
+}
+
+impl Classifiers {
+    pub(super) fn retain(&self, _: &HashSet<String>) {}
+
+    pub(super) async fn serve(&self, _: &Store, _: Active, _: Arc<Slot>) -> Result<()> {
+        Ok(())
+    }
+}
 
 pub struct Trained {}
 
