@@ -13,7 +13,7 @@ use crate::extraction::population::Population;
 use crate::extraction::profile::{self, Profile};
 use crate::extraction::regression::{self, Regression};
 use crate::extraction::sample::{self, MOST_CLUSTERS};
-use crate::extraction::segments::{DEFAULT_SEGMENTS, Segment, Segmentation, Selector};
+use crate::extraction::segments::{self, Segment, Segmentation, Selector};
 use crate::extraction::selectors::{self, Scored};
 use crate::extraction::sequal::{self, Rank};
 use crate::extraction::window;
@@ -124,9 +124,7 @@ impl Request {
         if self.max_attributes == Some(0) {
             refuse!(InvalidField, "`max_attributes` must be at least 1");
         }
-        if self.max_segments.is_some_and(|most| !(1..=MOST_CLUSTERS).contains(&most)) {
-            refuse!(InvalidField, "`max_segments` must be from 1 to {MOST_CLUSTERS}");
-        }
+        segments::most(self.max_segments)?;
         self.population(trace)?;
         let attributes = trace.log().map(JobLog::attributes).unwrap_or_default();
         if self.method == Method::Regression && !attributes.contains(&self.predicted()) {
@@ -163,8 +161,9 @@ impl Request {
             |names: &[&str]| population.sample(names, self.sample.unwrap_or(sample::DEFAULT_SIZE), self.seed);
         let mut sample = draw(&self.attribute_names(trace)?)?;
         let size = sample.users.len();
-        // A profile describes the attributes that the filter drops too.
-        let dropped = if self.method == Method::Profile { Vec::new() } else { filter::apply(&mut sample) };
+        // A profile describes the attributes that the filter drops too, and a segmentation filters for itself.
+        let unfiltered = matches!(self.method, Method::Profile | Method::Segmentation | Method::Anomalies);
+        let mut dropped = if unfiltered { Vec::new() } else { filter::apply(&mut sample) };
         share.part(0.1).stage("analysing").done()?;
 
         let share = share.part(0.9);
@@ -174,14 +173,10 @@ impl Request {
             most_attributes: self.max_attributes.unwrap_or(3),
             seed: self.seed,
         };
-        let segment = |sample, usual| {
-            Segmentation::find(
-                sample,
-                self.selector.unwrap_or(usual),
-                self.max_segments.unwrap_or(DEFAULT_SEGMENTS),
-                self.seed,
-                share,
-            )
+        let mut segment = |sample, usual| {
+            let (selector, most) = (self.selector.unwrap_or(usual), segments::most(self.max_segments)?);
+            Segmentation::find(sample, selector, most, self.seed, share)
+                .inspect(|found| dropped = found.dropped.clone())
         };
         let ranked = |scores| Outcome::Ranking { ranking: selectors::rank(&sample, scores) };
         let outcome = match self.method {

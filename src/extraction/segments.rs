@@ -6,10 +6,10 @@ use ndarray::Axis;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::extraction::efection::{self, LARGEST_SHARE, Search};
 use crate::extraction::filter::{self, Dropped};
-use crate::extraction::sample::{Attribute, Sample, points};
+use crate::extraction::sample::{Attribute, MOST_CLUSTERS, Sample, points};
 use crate::extraction::scaler::Scaler;
 use crate::extraction::{label, sequal};
 use crate::ml::cluster::{Clusterer, Sweep};
@@ -17,12 +17,20 @@ use crate::ml::points::{Clustering, Points, distance, nearest};
 use crate::ml::{scores, stats};
 use crate::progress::Share;
 
-pub const DEFAULT_SEGMENTS: usize = 6;
+const DEFAULT_SEGMENTS: usize = 6;
 /// A cluster with less of the sample has too little to train on, and joins its neighbours.
 const SMALLEST_SHARE: f64 = 0.01;
 const RADIUS_QUANTILE: f64 = 0.99;
 /// In standard deviations. Without a floor, a segment of one repeated value would match nothing else.
 const LEAST_RADIUS: f64 = 0.25;
+
+/// A request's `max_segments`, checked, or the default.
+pub fn most(asked: Option<usize>) -> Result<usize> {
+    match asked.unwrap_or(DEFAULT_SEGMENTS) {
+        most @ 1..=MOST_CLUSTERS => Ok(most),
+        _ => refuse!(InvalidField, "`max_segments` must be from 1 to {MOST_CLUSTERS}"),
+    }
+}
 
 /// What picks the attributes to cluster on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use crate::forecast::history::{LEAST_OBSERVED, Past, WINDOW, lookback};
+use crate::forecast::history::{LEAST_OBSERVED, Past, WINDOW, reach};
 use crate::forecast::spec::Task;
 use crate::trace::time::{DAY, WEEK, weekday};
 
@@ -17,7 +17,7 @@ pub struct Clock<'a> {
 impl<'a> Clock<'a> {
     pub fn new(task: &'a Task, origin: i64) -> Self {
         let times =
-            [-(lookback(task.step) as i64), 0, task.horizon as i64].map(|steps| origin + steps * task.step);
+            [-(reach(task.step) as i64), 0, task.horizon as i64].map(|steps| origin + steps * task.step);
         let [first, now, last] = times.map(|time| task.timezone.local(time) - time);
         Self { task, origin, steady: (first == now && now == last).then_some(now) }
     }

@@ -11,12 +11,17 @@ use crate::trace::time::{DAY, WEEK};
 pub const WINDOW: i64 = 48;
 pub const LEAST_OBSERVED: usize = 12;
 
-/// How many steps before the origin any forecaster reads: up to four weeks, where that is not too many.
+/// How many steps before the origin a [`Past`] shows: up to four weeks, where that is not too many.
 pub fn lookback(step: i64) -> usize {
     let fitting = [(4 * WEEK, 1400), (WEEK, 10_080), (DAY, 20_000)]
         .into_iter()
         .find(|(span, most)| span / step <= *most);
     (fitting.map_or(0, |(span, _)| span / step) as usize + 32).max(512)
+}
+
+/// How many steps before the origin a [`History`] holds. The pretrained network and the profile read this far.
+pub fn reach(step: i64) -> usize {
+    lookback(step).max(2048)
 }
 
 /// A target's series, and after it those of the task's inputs, all on one grid.
@@ -69,12 +74,12 @@ pub struct History<'a> {
 
 impl<'a> History<'a> {
     pub fn stored(trace: &'a Trace, task: &Task, series: &str, origin: i64) -> Result<Self> {
-        let grid = trace.grid_before(series, &task.target, task.step, origin).last(lookback(task.step));
+        let grid = trace.grid_before(series, &task.target, task.step, origin).last(reach(task.step));
         Ok(Self { origin, channels: Channels::stored(trace, task, series, grid)?, log: trace.log() })
     }
 
     pub fn inline(channels: &Channels, origin: i64) -> Self {
-        Self { origin, channels: channels.before(origin, lookback(channels.grid().step)), log: None }
+        Self { origin, channels: channels.before(origin, reach(channels.grid().step)), log: None }
     }
 
     pub fn past(&self) -> Past<'_> {

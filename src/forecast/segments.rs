@@ -28,7 +28,7 @@ fn cluster(spec: &Spec, data: &Dataset, share: Share) -> Result<Segmentation> {
             return Ok(Segmentation::given(
                 column,
                 log.labels_by_load(column, &load, period),
-                spec.max_segments(),
+                spec.max_segments()?,
             ));
         }
         (Some(log), None) => sample::of_records(log, &names, period, size, spec.seed),
@@ -37,7 +37,13 @@ fn cluster(spec: &Spec, data: &Dataset, share: Share) -> Result<Segmentation> {
             sample::of_windows(&series, &names, data.end, size, spec.seed)
         }
     };
-    Segmentation::find(sample, spec.selector, spec.max_segments(), spec.seed, share.stage("finding segments"))
+    Segmentation::find(
+        sample,
+        spec.selector,
+        spec.max_segments()?,
+        spec.seed,
+        share.stage("finding segments"),
+    )
 }
 
 /// The segment of a series' latest window. Those of a job log are of records, not windows, unless there is only one.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{Result, listed, quoted, refuse};
-use crate::extraction::segments::{DEFAULT_SEGMENTS, Segment, Selector};
+use crate::extraction::segments::{self, Segment, Selector};
 use crate::extraction::{sample, window};
 use crate::ml::network::Cell;
 use crate::trace::records::{Content, KNOWN_AT_SUBMIT, KNOWN_LATER};
@@ -13,7 +13,6 @@ use crate::trace::{Data, Kind, Target, Trace};
 
 const MAX_HORIZON: usize = 2016;
 const MAX_INPUTS: usize = 8;
-const MAX_SEGMENTS: usize = 50;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -149,9 +148,7 @@ impl Spec {
                 "`horizon` is {horizon}: give from 1 to {MAX_HORIZON} steps, with a larger `step` if need be"
             );
         }
-        if !(1..=MAX_SEGMENTS).contains(&self.max_segments()) {
-            refuse!(InvalidField, "`max_segments` must be from 1 to {MAX_SEGMENTS}");
-        }
+        self.max_segments()?;
         let mut inputs = Vec::new();
         for name in self.inputs.iter().flatten() {
             let input = trace.target(Some(name), self.resource.as_deref());
@@ -196,17 +193,18 @@ impl Spec {
     pub(super) fn for_method(&self, method: Method) -> Self {
         match method {
             Method::Rnn => Self {
+                method,
                 attributes: Some(Vec::new()),
                 segment_by: None,
                 carry_over: Some(false),
                 ..self.clone()
             },
-            _ => self.clone(),
+            _ => Self { method, ..self.clone() },
         }
     }
 
-    pub fn max_segments(&self) -> usize {
-        self.max_segments.unwrap_or(DEFAULT_SEGMENTS)
+    pub fn max_segments(&self) -> Result<usize> {
+        segments::most(self.max_segments)
     }
 
     /// The attributes that segments may be defined by. Queued and running jobs must be assigned too,

@@ -25,6 +25,20 @@ pub fn quantile(sorted: &[f64], level: f64) -> Option<f64> {
     Some(low + (high - low) * position.fract())
 }
 
+/// For each of some ascending levels, the least of one or more values that has that share of the weight at or under it.
+pub fn weighted_quantiles<const N: usize>(mut values: Vec<(f64, f64)>, levels: [f64; N]) -> [f64; N] {
+    values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let total: f64 = values.iter().map(|(_, weight)| weight).sum();
+    let (mut index, mut under) = (0, values[0].1);
+    levels.map(|level| {
+        while under < level * total && index + 1 < values.len() {
+            index += 1;
+            under += values[index].1;
+        }
+        values[index].0
+    })
+}
+
 /// Pearson's correlation, or 0 where either side is constant.
 pub fn correlation(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> Option<f64> {
     let (x, y) = (mean(pairs.clone().map(|pair| pair.0))?, mean(pairs.clone().map(|pair| pair.1))?);

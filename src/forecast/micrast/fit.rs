@@ -6,13 +6,13 @@ use rayon::prelude::*;
 use super::features::Features;
 use super::lessons::Lessons;
 use super::regimen::{self, Phase, Regimen};
-use super::{MEMBERS, Micrast, adds_up};
+use super::{HABIT, MEMBERS, Micrast, adds_up, measure};
 use crate::error::Result;
 use crate::forecast::carry;
 use crate::forecast::dataset::Dataset;
 use crate::forecast::quantiles::{LEVELS, pinball};
 use crate::forecast::segments::{self, Division};
-use crate::forecast::spec::Spec;
+use crate::forecast::spec::{Method, Spec};
 use crate::ml::network::{Committee, Device, Examples, Pool, Schedule};
 use crate::ml::rng;
 use crate::progress::Share;
@@ -23,10 +23,10 @@ impl Micrast {
     pub fn fit(spec: &Spec, training: &Dataset, validation: &Dataset, share: Share) -> Result<Self> {
         let segmentation = segments::find(spec, training, share.part(0.05))?;
         let count = segmentation.segments.len();
-        let carries = training.log().is_some() && training.task.target.load()?.measure != Measure::Arrivals;
+        let arrivals = measure(training.task) == Some(Measure::Arrivals);
         let features = Features {
             weekdays: training.end - training.start() >= 4 * WEEK,
-            carry_over: carries && spec.carry_over.unwrap_or(true),
+            carry_over: training.log().is_some() && !arrivals && spec.carry_over.unwrap_or(true),
         };
         let shape = features.shape(training.task, spec.cell, regimen::units(training));
         let untrained = Self {
@@ -35,6 +35,7 @@ impl Micrast {
             tuned: vec![count > 1; count],
             carry: features.carry_over.then(|| Committee::random(carry::SHAPE, 1, spec.seed)),
             load_shares: Vec::new(),
+            habit: if arrivals && spec.method != Method::Rnn { HABIT } else { 0.0 },
             device: Device::best(),
             seed: spec.seed,
             segmentation,

@@ -5,6 +5,7 @@ mod features;
 mod fit;
 mod frame;
 mod lessons;
+mod profile;
 mod regimen;
 mod season;
 mod summary;
@@ -18,11 +19,12 @@ use crate::error::Result;
 use crate::extraction::segments::{Match, Segmentation};
 use crate::forecast::carry::{self, Carried};
 use crate::forecast::forecaster::{Answer, Unable};
-use crate::forecast::history::{Channels, History, Past};
-use crate::forecast::quantiles::{DECILES, Quantiles, Step, centre};
+use crate::forecast::history::{Channels, History, Past, lookback};
+use crate::forecast::quantiles::{DECILES, Quantiles, Step, blend, centre};
 use crate::forecast::segments::{self, Division};
 use crate::forecast::spec::Task;
 use crate::ml::network::{Committee, Device, Network, Shape};
+use crate::trace::Kind;
 use crate::trace::load::Measure;
 use features::{Encoded, Features, View};
 pub use summary::Summary;
@@ -31,6 +33,8 @@ pub use summary::Summary;
 const MEMBERS: usize = 2;
 /// How far a job log's total moves towards the sum of its segments.
 const PULL: f64 = 0.4;
+/// The weekly profile's share in the total of arrivals. They follow people's habits more than the last few hours.
+const HABIT: f64 = 0.5;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Micrast {
@@ -48,6 +52,9 @@ pub struct Micrast {
     /// What gives the carry-over, if that is an input.
     #[serde(skip)]
     carry: Option<Committee>,
+    /// The weekly profile's share in the total.
+    #[serde(default)]
+    habit: f64,
     device: Device,
     seed: u64,
 }
@@ -68,7 +75,7 @@ pub struct Part {
 impl Micrast {
     pub fn forecast(&self, history: &History, task: &Task) -> Result<Answer, Unable> {
         history.past().check()?;
-        let (origin, grid) = (history.origin, history.channels.grid());
+        let (origin, grid) = (history.origin, history.channels.grid().last(lookback(task.step)));
         // What was queued or running is known only where the data reaches the origin.
         let origins = Some(origin).filter(|_| self.carry.is_some() && origin == grid.end());
         let division =
@@ -103,6 +110,7 @@ impl Micrast {
 
         let found = segments::match_window(&self.segmentation, task, history.channels.target(), origin);
         let total = run(found, &history.channels, carried.as_deref().map(carry::total).as_deref(), false)?;
+        let total = self.with_habit(total, history, task);
         let Some(division) = division.filter(|_| self.segments() > 1) else {
             return Ok(Answer {
                 parts: found.map(|found| part(found, total.clone())).into_iter().collect(),
@@ -116,6 +124,18 @@ impl Micrast {
             parts.push(part(found, run(Some(found), &group.channels, carried, true)?));
         }
         Ok(Answer { total: if adds_up(task) { reconcile(total, &parts) } else { total }, parts })
+    }
+
+    fn with_habit(&self, mut total: Quantiles, history: &History, task: &Task) -> Quantiles {
+        if self.habit > 0.0
+            && let Some(usual) = profile::forecast(history, task)
+        {
+            total.tidy(f64::NEG_INFINITY);
+            for (step, usual) in total.0.iter_mut().zip(&usual.0) {
+                *step = blend([(&*step, 1.0 - self.habit), (usual, self.habit)]);
+            }
+        }
+        total
     }
 
     /// For each of a division's moments and each segment, what is carried into each step.
@@ -155,9 +175,14 @@ impl Micrast {
     }
 }
 
+/// What a job log's task measures.
+fn measure(task: &Task) -> Option<Measure> {
+    task.target.load().ok().filter(|_| task.kind == Kind::Jobs).map(|load| load.measure)
+}
+
 /// Running jobs compete for one machine and arrivals come in bursts, so only demand is well told by its parts.
 fn adds_up(task: &Task) -> bool {
-    task.target.name == Measure::Demand.name()
+    measure(task) == Some(Measure::Demand)
 }
 
 /// Quantiles do not add up, so the total keeps its own spread, and moves towards the sum of the parts.

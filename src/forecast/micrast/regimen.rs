@@ -43,8 +43,8 @@ pub fn units(data: &Dataset) -> (usize, usize) {
 impl Regimen {
     pub fn new(data: &Dataset, shape: Shape) -> Self {
         // A job log's segments are further series to learn from, but a load that lasts repeats itself from step to step.
-        let worth = match data.task.target.load().ok().filter(|_| data.log().is_some()) {
-            Some(load) if load.measure == Measure::Arrivals => 6.0,
+        let worth = match super::measure(data.task) {
+            Some(Measure::Arrivals) => 6.0,
             Some(_) => 1.5,
             None => 1.0,
         };
