@@ -11,7 +11,7 @@ mod population;
 mod profile;
 pub mod regression;
 pub mod sample;
-mod scaler;
+pub mod scaler;
 pub mod segments;
 mod selectors;
 pub mod sequal;
