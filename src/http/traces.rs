@@ -2,7 +2,8 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::header::{ACCEPT, CONTENT_TYPE};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -17,6 +18,17 @@ use crate::service::compute;
 use crate::service::ingest::Report;
 use crate::service::traces::{SeriesQuery, SeriesReply};
 use crate::store::jobs::Job;
+use crate::trace::export::ReplyFormat;
+
+/// Whether a request asks for CSV, by `format` or else by its Accept header.
+pub fn wants_csv(format: Option<ReplyFormat>, headers: &HeaderMap) -> bool {
+    let accepts = || headers.get(ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/csv"));
+    format.map_or_else(accepts, |format| format == ReplyFormat::Csv)
+}
+
+pub fn csv_reply(file: Vec<u8>) -> Response {
+    ([(CONTENT_TYPE, "text/csv; charset=utf-8")], file).into_response()
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct TraceList {
@@ -51,14 +63,17 @@ pub async fn delete(State(service): Shared, Path(name): Path<String>) -> Result<
 /// Exactly what a model would see. Steps are aligned to multiples of `step` since the Unix epoch.
 #[utoipa::path(get, path = "/traces/{name}/series", tag = "traces", operation_id = "read_series",
     params(("name" = String, Path), SeriesQuery),
-    responses((status = OK, description = "One value a step", body = SeriesReply)))]
+    responses((status = OK, description = "One value a step",
+        content((SeriesReply = "application/json"), (String = "text/csv")))))]
 pub async fn series(
     State(service): Shared,
     Path(name): Path<String>,
     Query(query): Query<SeriesQuery>,
+    headers: HeaderMap,
 ) -> Result<Response> {
+    let as_csv = wants_csv(query.format, &headers);
     let series = service.series(&name, query).await?;
-    compute(move || Ok(Json(series).into_response())).await
+    compute(move || if as_csv { series.csv().map(csv_reply) } else { Ok(Json(series).into_response()) }).await
 }
 
 /// Analyse a trace

@@ -24,10 +24,12 @@ use crate::trace::import::{Import, Importer, Options};
 
 /// Upload a trace
 ///
-/// The body is the file, or a multipart form of files: SWF, a job CSV or a metrics CSV, plain or gzip.
+/// The body is the file, or a multipart form of files: a job log or metrics, plain or as gzip, zip or tar.gz.
+/// The format is recognised from the content.
 #[utoipa::path(post, path = "/traces", tag = "traces", operation_id = "create_trace", params(Options),
     request_body(content = String, content_type = "text/plain", example = "timestamp,series,value\n1700000100,web,12.5\n"),
-    responses((status = CREATED, description = "The import report", body = Report)))]
+    responses((status = CREATED, description = "The import report", body = Report),
+        (status = OK, description = "The report of a dry run", body = Report)))]
 pub async fn create(
     State(service): Shared,
     Query(options): Query<Options>,
@@ -35,8 +37,13 @@ pub async fn create(
     body: Body,
 ) -> Result<Response> {
     let body = Draining::new(body);
+    let dry_run = options.dry_run;
     let (name, importer) = service.begin_trace(options).await?;
-    let report = service.create_trace(&name, read(importer, &headers, body).await?).await?;
+    let import = read(importer, &headers, body).await?;
+    if dry_run {
+        return Ok(Json(service.try_trace(name, import).await?).into_response());
+    }
+    let report = service.create_trace(&name, import).await?;
     Ok((StatusCode::CREATED, [(LOCATION, format!("/traces/{name}"))], Json(report)).into_response())
 }
 
@@ -55,8 +62,10 @@ pub async fn append(
     body: Body,
 ) -> Result<Json<Report>> {
     let body = Draining::new(body);
-    let importer = service.begin_append(&name, options).await?;
-    service.append(&name, read(importer, &headers, body).await?).await.map(Json)
+    let dry_run = options.dry_run;
+    let import = read(service.begin_append(&name, options).await?, &headers, body).await?;
+    if dry_run { service.try_append(name, import).await } else { service.append(&name, import).await }
+        .map(Json)
 }
 
 async fn read(importer: Importer, headers: &HeaderMap, body: Draining) -> Result<Import> {

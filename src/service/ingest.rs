@@ -27,6 +27,15 @@ pub struct Report {
     pub columns: Vec<String>,
     /// What can be forecast.
     pub targets: Vec<String>,
+    /// What is forecast unless a request names another.
+    #[serde(default)]
+    pub default_target: Option<String>,
+    /// The cluster's processors, where an SWF header gave them.
+    #[serde(default)]
+    pub capacity: Option<u32>,
+    /// Whether users, groups and accounts are stored as codes.
+    #[serde(default)]
+    pub pseudonymised: bool,
     /// The first submit or sample.
     pub start: Time,
     /// The last submit or sample.
@@ -49,6 +58,12 @@ impl Report {
             series: trace.series_names().len(),
             columns: trace.columns(),
             targets: trace.targets(),
+            default_target: trace
+                .default_target()
+                .map(String::from)
+                .filter(|name| trace.targets().contains(name)),
+            capacity: trace.traits.capacity,
+            pseudonymised: trace.traits.pseudonyms.is_some(),
             start: Time(start),
             end: Time(end),
             as_of: Time(trace.as_of),
@@ -63,6 +78,22 @@ fn name_taken(name: &str) -> Error {
         "a trace named {} exists: choose another name, or append at /traces/{name}/records",
         quoted(name)
     ))
+}
+
+/// The trace that an upload begins, and its report.
+async fn found(name: String, import: Arc<Import>) -> Result<(Trace, Report)> {
+    compute(move || {
+        let trace = Trace::new(&import.upload)?;
+        let mut report = Report { records: import.records, ..Report::new(&name, &trace, &import.findings) };
+        report.findings.notes.extend(trace.tail_note());
+        Ok((trace, report))
+    })
+    .await
+}
+
+/// A trace with one more upload in it.
+async fn merged(mut trace: Trace, import: Arc<Import>) -> Result<Trace> {
+    compute(move || trace.append(&import.upload).map(|()| trace)).await
 }
 
 /// Encodes an upload for storage.
@@ -81,7 +112,9 @@ impl Service {
     /// Refuses a bad name before any of the file has been read.
     pub async fn begin_trace(&self, options: Options) -> Result<(String, Importer)> {
         let name = options.name.clone().unwrap_or_default();
-        check_name("name", &name)?;
+        if options.name.is_some() || !options.dry_run {
+            check_name("name", &name)?;
+        }
         if self.store.trace_head(&name).await?.is_some() {
             return Err(name_taken(&name));
         }
@@ -90,14 +123,22 @@ impl Service {
 
     pub async fn create_trace(&self, name: &str, import: Import) -> Result<Report> {
         let (import, stored) = seal(import).await?;
-        let mut findings = import.findings.clone();
-        let (note, trace) =
-            compute(move || Trace::new(&import.upload).map(|trace| (trace.tail_note(), trace))).await?;
-        findings.notes.extend(note);
-        let report = Report::new(name, &trace, &findings);
+        let (trace, report) = found(name.into(), import).await?;
         let head = self.store.create_trace(name, &report, &stored).await?.ok_or_else(|| name_taken(name))?;
         self.catalog.slot(head.id).set(head, trace);
         Ok(report)
+    }
+
+    /// The report that creating a trace would give.
+    pub async fn try_trace(&self, name: String, import: Import) -> Result<Report> {
+        Ok(found(name, import.into()).await?.1)
+    }
+
+    /// The report that an append would give.
+    pub async fn try_append(&self, name: String, import: Import) -> Result<Report> {
+        let import = Arc::new(import);
+        let trace = merged(self.snapshot(&name).await?.trace.clone(), import.clone()).await?;
+        Ok(Report { records: import.records, ..Report::new(&name, &trace, &import.findings) })
     }
 
     pub async fn begin_append(&self, name: &str, options: Options) -> Result<Importer> {
@@ -115,8 +156,7 @@ impl Service {
             let slot = self.catalog.slot(head.id);
             let _writing = slot.writing.lock().await;
             let base = self.catalog.catch_up(&slot, head).await?;
-            let (mut trace, arrived) = (base.trace.clone(), import.clone());
-            let trace = compute(move || trace.append(&arrived.upload).map(|()| trace)).await?;
+            let trace = merged(base.trace.clone(), import.clone()).await?;
             let report = Report::new(name, &trace, &import.findings);
             if let Some(head) = self.store.append_upload(base.head, &report, &stored).await? {
                 slot.set(head, trace);

@@ -11,6 +11,7 @@ use super::{Service, check_name, compute};
 use crate::error::{Code, Error, Result, listed, quoted, refuse};
 use crate::store::traces::Head;
 use crate::trace::Trace;
+use crate::trace::export::{self, Cell, ReplyFormat};
 use crate::trace::series::Grid;
 use crate::trace::time::{Seconds, Time};
 
@@ -33,6 +34,9 @@ pub struct SeriesQuery {
     /// The last step is over by this time. By default the trace's `as_of`.
     #[param(inline)]
     pub to: Option<Time>,
+    /// `csv` gives the columns `timestamp`, `series` (for metrics) and the target. So does `Accept: text/csv`.
+    #[param(inline)]
+    pub format: Option<ReplyFormat>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -43,13 +47,32 @@ pub struct SeriesReply {
     pub step: i64,
     /// Null where a step was not observed.
     pub values: Vec<Option<f64>>,
+    #[serde(skip)]
+    series: String,
+    #[serde(skip)]
+    target: String,
+}
+
+impl SeriesReply {
+    /// In the form that an upload takes.
+    pub fn csv(&self) -> Result<Vec<u8>> {
+        let series = Some(Cell::Text(&self.series)).filter(|_| !self.series.is_empty());
+        let header: Vec<_> =
+            [Some("timestamp"), series.map(|_| "series"), Some(&self.target)].into_iter().flatten().collect();
+        let row = |(&value, index): (_, i64)| {
+            [Some(Cell::Time(self.start.0 + index * self.step)), series, Some(Cell::Number(value))]
+                .into_iter()
+                .flatten()
+        };
+        export::csv(&header, self.values.iter().zip(0..).map(row))
+    }
 }
 
 impl SeriesQuery {
     fn answer(&self, trace: &Trace) -> Result<SeriesReply> {
         let target = trace.target(self.target.as_deref(), self.resource.as_deref())?;
         let series = trace.pick_series(self.series.as_deref())?;
-        let step = self.step.map_or_else(|| trace.default_step(), |step| Ok(step.0))?;
+        let step = trace.step(self.step)?;
         if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
             refuse!(InvalidField, "`from` is after `to`: swap them");
         }
@@ -61,6 +84,8 @@ impl SeriesQuery {
             start: Time(grid.start),
             step,
             values: trace.series(series, &target, grid)?.iter().collect(),
+            series: series.into(),
+            target: target.name,
         })
     }
 }

@@ -56,16 +56,21 @@ impl Rules for RecordRules {
     }
 }
 
-/// Keeps the last of the rows that share a job id, for formats whose ids name one task each.
+/// Keeps one of the rows that share a job id, for formats whose ids name one task each: the one that has got
+/// furthest, and then the last.
 pub fn drop_repeats(blocks: &[RecordBatch], group: &mut Vec<Pick>) {
     let mut ids = Vec::with_capacity(group.len());
     for run in group.chunk_by(|a, b| a.0 == b.0) {
-        let labels = Records::new(&blocks[run[0].0]).label("job_id");
-        ids.extend(run.iter().map(|&pick| (labels.get(pick.1), std::cmp::Reverse(pick))));
+        let records = Records::new(&blocks[run[0].0]);
+        let labels = records.label("job_id");
+        ids.extend(run.iter().map(|&pick| {
+            let life = records.life(pick.1);
+            (labels.get(pick.1), life.open, life.open && life.start.is_none(), std::cmp::Reverse(pick))
+        }));
     }
     ids.sort_unstable();
     ids.dedup_by(|a, b| a.0.is_some() && a.0 == b.0);
-    *group = ids.into_iter().map(|(_, pick)| pick.0).collect();
+    *group = ids.into_iter().map(|(.., pick)| pick.0).collect();
     group.sort_unstable();
 }
 

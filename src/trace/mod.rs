@@ -2,28 +2,39 @@
 
 pub mod chunk;
 mod coverage;
+mod events;
+pub mod export;
 pub mod import;
 pub mod job_log;
 pub mod load;
 mod merge;
 pub mod metrics;
+pub mod pseudonyms;
 pub mod records;
-mod retention;
+pub mod retention;
 pub mod series;
 pub mod synthetic;
 pub mod time;
 mod timeline;
+
+use std::borrow::Cow;
 
 use arrow_array::RecordBatch;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{Result, refuse};
+use coverage::Coverage;
 use job_log::JobLog;
 use load::{Load, Measure};
 use metrics::{Metrics, Run};
+use pseudonyms::Pseudonyms;
 use series::{Grid, Series};
-use time::{HOUR, Zone};
+use time::{HOUR, Seconds, Zone};
+
+/// CPU usage in Bitbrains and Materna, and in Alibaba's machines and containers.
+const CPU_USAGE: [&str; 4] =
+    ["CPU usage [MHZ]", "cpu_util_percent", "used percent of cpus(%)", "used percent of requested cpus(%)"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -56,6 +67,28 @@ pub struct Manifest {
     pub since: Option<i64>,
     pub as_of: i64,
     pub zone: Zone,
+    #[serde(default)]
+    pub traits: Traits,
+}
+
+/// What a trace's first upload settled, and the later ones follow.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Traits {
+    pub pseudonyms: Option<Pseudonyms>,
+    /// Whether the rows of metrics are requests, which are counted.
+    pub counted: bool,
+    /// The plain names of the columns that name a series.
+    pub series_columns: Vec<String>,
+    /// The cluster's processors, by the latest upload that gave them.
+    pub capacity: Option<u32>,
+}
+
+impl Traits {
+    /// A label from outside as the trace would store it.
+    pub fn label<'a>(&self, column: &str, text: &'a str) -> Cow<'a, str> {
+        self.pseudonyms.as_ref().and_then(|codes| codes.code(column, text)).map_or(text.into(), Cow::Owned)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -71,6 +104,9 @@ pub struct Trace {
     /// The moment up to which the trace is complete.
     pub as_of: i64,
     pub zone: Zone,
+    pub traits: Traits,
+    /// When requests were being counted.
+    counting: Coverage,
 }
 
 #[derive(Debug, Clone)]
@@ -101,16 +137,24 @@ impl Trace {
             Kind::Jobs => Data::Jobs(JobLog::default()),
             Kind::Metrics => Data::Metrics(Metrics::default()),
         };
-        let mut trace = Self { data, as_of: first.manifest.as_of, zone: first.manifest.zone.clone() };
+        let Manifest { as_of, zone, traits, .. } = first.manifest.clone();
+        let mut trace = Self { data, as_of, zone, traits, counting: Coverage::default() };
         trace.append(first)?;
         Ok(trace)
     }
 
     pub fn append(&mut self, upload: &Upload) -> Result<()> {
-        let Manifest { columns, since, as_of, .. } = &upload.manifest;
+        let Manifest { columns, since, as_of, traits, .. } = &upload.manifest;
         match (&mut self.data, &upload.rows) {
             (Data::Jobs(log), Rows::Records(blocks)) => log.upsert(blocks, columns, *since, *as_of),
-            (Data::Metrics(metrics), Rows::Samples(runs)) => metrics.upsert(runs, *as_of),
+            (Data::Metrics(metrics), Rows::Samples(runs)) => {
+                metrics.upsert(runs, *as_of);
+                if self.traits.counted {
+                    let first =
+                        runs.iter().map(|run| timeline::times(&run.samples)[0].div_euclid(1000)).min();
+                    self.counting.add(*since, first, *as_of);
+                }
+            }
             (Data::Jobs(_), _) => refuse!(
                 InvalidFile,
                 "this trace is a job log and the file holds metrics: upload it as a new trace"
@@ -121,6 +165,7 @@ impl Trace {
             ),
         }
         self.as_of = self.as_of.max(*as_of);
+        self.traits.capacity = traits.capacity.or(self.traits.capacity);
         Ok(())
     }
 
@@ -191,8 +236,27 @@ impl Trace {
             Data::Metrics(_) if resource.is_some() => {
                 refuse!(InvalidField, "`resource` is for job logs: name a value column with `target`")
             }
-            Data::Metrics(metrics) => Ok(Target { name: metrics.pick_target(name)?.into(), resource: None }),
+            Data::Metrics(metrics) => Ok(Target {
+                name: metrics.pick_target(name.or(self.default_target()))?.into(),
+                resource: None,
+            }),
         }
+    }
+
+    /// What is forecast if a request does not say: for metrics the only value column, or a VM's CPU usage.
+    pub fn default_target(&self) -> Option<&str> {
+        let Data::Metrics(metrics) = &self.data else { return Some(Measure::Demand.name()) };
+        let targets = || metrics.targets().iter().map(String::as_str);
+        let mut values = targets().filter(|target| !self.counts(target));
+        match (values.next(), values.next()) {
+            (only, None) => only.or(targets().next()),
+            _ => targets().find(|target| CPU_USAGE.iter().any(|cpu| cpu.eq_ignore_ascii_case(target))),
+        }
+    }
+
+    /// Whether a target is the count of an event log.
+    fn counts(&self, target: &str) -> bool {
+        self.traits.counted && target == events::COUNT
     }
 
     /// The series that a request means.
@@ -215,16 +279,21 @@ impl Trace {
         ))
     }
 
-    pub fn default_step(&self) -> Result<i64> {
-        match &self.data {
-            Data::Jobs(_) => Ok(HOUR),
-            Data::Metrics(metrics) => match metrics.interval() {
-                Some(interval) => Ok(interval),
-                None => {
-                    refuse!(InvalidField, "no series has two samples to tell the interval by: set `step`")
-                }
-            },
+    /// The step that a request means, in seconds.
+    pub fn step(&self, asked: Option<Seconds>) -> Result<i64> {
+        let usual = || match &self.data {
+            Data::Jobs(_) => Some(HOUR),
+            Data::Metrics(_) if self.traits.counted => Some(events::DEFAULT_STEP),
+            Data::Metrics(metrics) => metrics.interval(),
+        };
+        match asked.map(|step| step.0).or_else(usual) {
+            Some(step) => Ok(step),
+            None => refuse!(InvalidField, "no series has two samples to tell the interval by: set `step`"),
         }
+    }
+
+    pub fn default_step(&self) -> Result<i64> {
+        self.step(None)
     }
 
     /// The complete steps of a series, from its first row to the trace's `as_of`.
@@ -241,10 +310,10 @@ impl Trace {
         let grid = self.grid(series, target, step);
         let end = series::floor(time, step).min(grid.end());
         let end = match &self.data {
-            Data::Jobs(_) => end,
-            Data::Metrics(metrics) => {
+            Data::Metrics(metrics) if !self.counts(&target.name) => {
                 metrics.last_before(series, &target.name, end).map_or(grid.start, |last| last + step)
             }
+            _ => end,
         };
         Grid::between(grid.start, end, step)
     }
@@ -252,6 +321,9 @@ impl Trace {
     pub fn series(&self, series: &str, target: &Target, grid: Grid) -> Result<Series> {
         Ok(match &self.data {
             Data::Jobs(log) => log.series(&target.load()?, grid),
+            Data::Metrics(metrics) if self.counts(&target.name) => {
+                events::counts(metrics, &self.counting, series, grid)
+            }
             Data::Metrics(metrics) => metrics.series(series, &target.name, grid, self.as_of),
         })
     }

@@ -1,5 +1,6 @@
 //! The records of a job log, column by column.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -13,6 +14,21 @@ pub const PROCESSORS: &str = "processors";
 pub const REQUESTED_TIME: &str = "requested_time";
 pub const WAIT_TIME: &str = "wait_time";
 pub const RUN_TIME: &str = "run_time";
+
+/// The columns of the canonical job CSV.
+pub const CANONICAL: [&str; 11] = [
+    "job_id",
+    "submit",
+    "start",
+    "end",
+    PROCESSORS,
+    REQUESTED_TIME,
+    "user",
+    "queue",
+    "state",
+    "requested_memory",
+    "gpus",
+];
 
 /// The attributes that are known as soon as a job is submitted.
 pub const KNOWN_AT_SUBMIT: [&str; 4] = [PROCESSORS, REQUESTED_TIME, "requested_memory", "gpus"];
@@ -53,9 +69,28 @@ impl Life {
     }
 }
 
-/// Whether a state is one that a job never leaves.
+/// A state as it is stored: in capitals, under Slurm's name for it, and without a remark such as `by 1234`.
+pub fn state(cell: &str) -> Cow<'_, str> {
+    let word = cell.split(' ').next().unwrap_or_default().trim_end_matches('+');
+    let word = if word.bytes().any(|byte| byte.is_ascii_lowercase()) {
+        word.to_uppercase().into()
+    } else {
+        Cow::from(word)
+    };
+    match &*word {
+        "SUCCEEDED" | "SUCCESS" | "COMPLETE" | "DONE" | "FINISHED" | "CD" => "COMPLETED".into(),
+        "FAILURE" | "ERROR" | "EXIT" => "FAILED".into(),
+        "CANCELED" | "CA" => "CANCELLED".into(),
+        "WAITING" | "READY" | "QUEUED" | "PEND" | "PD" => "PENDING".into(),
+        "RUN" => "RUNNING".into(),
+        "-" | "NA" | "N/A" | "NAN" | "NULL" | "NONE" | "UNKNOWN" => "".into(),
+        _ => word,
+    }
+}
+
+/// Whether a state is one that a record never leaves. A job that is requeued gets a new record.
 pub fn is_final(state: &str) -> bool {
-    const FINAL: [&str; 11] = [
+    const FINAL: [&str; 15] = [
         "COMPLETED",
         "FAILED",
         "CANCELLED",
@@ -67,8 +102,21 @@ pub fn is_final(state: &str) -> bool {
         "DEADLINE",
         "PREEMPTED",
         "REVOKED",
+        "REQUEUED",
+        "INTERRUPTED",
+        "TERMINATED",
+        "KILLED",
     ];
     FINAL.iter().any(|name| name.eq_ignore_ascii_case(state))
+}
+
+pub fn is_queued(state: &str) -> bool {
+    state == "PENDING"
+}
+
+/// Whether a state says that a job is queued or running.
+pub fn is_active(state: &str) -> bool {
+    is_queued(state) || matches!(state, "RUNNING" | "SUSPENDED")
 }
 
 /// A view of one block of records.
@@ -85,6 +133,11 @@ impl<'a> Records<'a> {
     pub fn new(block: &'a RecordBatch) -> Self {
         let (start, end, open) = (column(block, "start"), column(block, "end"), column(block, "#open"));
         Self { block, submit: timeline::times(block), start, end, open }
+    }
+
+    /// Blocks are immutable, so this is the same array for as long as the block is unchanged.
+    pub fn identity(&self) -> &'a ArrayRef {
+        self.block.column(0)
     }
 
     pub fn rows(&self) -> std::ops::Range<usize> {

@@ -167,6 +167,15 @@ impl Timeline {
         begun.iter().filter(move |block| block.reach >= range.start).map(|block| &block.rows)
     }
 
+    /// Drops the rows before a time.
+    pub fn forget_before(&mut self, time: i64) {
+        self.blocks.retain(|block| block.last >= time);
+        if let Some(block) = self.blocks.first_mut().filter(|block| block.first < time) {
+            let rows = clip(vec![block.rows.clone()], &(time..i64::MAX)).remove(0);
+            *block = Arc::new(Block { first: times(&rows)[0], rows, ..**block });
+        }
+    }
+
     /// Merges in the arranged blocks of one upload.
     pub fn upsert<R: Rules>(&mut self, arrived: &[RecordBatch], as_of: i64) {
         let longest = arrived.iter().map(RecordBatch::num_rows).max().unwrap_or(0);

@@ -52,7 +52,7 @@ fn ambiguous_file_is_refused_with_the_option_that_settles_it() {
         ("timestamp,value\n01/02/2024,1\n", "date_order=day-first", "date_order"),
         ("timestamp;value\n60;1,234\n", "decimal=comma", "decimal"),
         ("60,1\n120,2\n", "columns=timestamp,value", "columns="),
-        ("time,host,cpu\n1,a,1\n1,b,2\n2,a,3\n2,b,4\n3,a,5\n3,b,6\n", "series_column=host", "series_column"),
+        ("time,rack,cpu\n1,a,1\n1,b,2\n2,a,3\n2,b,4\n3,a,5\n3,b,6\n", "series_column=rack", "series_column"),
     ] {
         refused("", file, words);
         assert_eq!(read(option, file).unwrap().findings.rejected, 0);

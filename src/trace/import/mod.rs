@@ -1,11 +1,26 @@
 //! Reads uploaded files. The format is recognised from the content.
+//!
+//! `archive` and `source` turn an upload into texts, and `recognise` picks the reader for each. Most formats
+//! are a `Table`, whether that comes from delimited text, JSON or Parquet, and a `Reader` reads its cells.
 
+pub mod alibaba;
+mod archive;
 mod context;
-mod jobs_csv;
-mod metrics_csv;
+mod delimited;
+mod events;
+mod header;
+mod jobs;
+mod json_lines;
+mod metrics;
 mod numbers;
 mod options;
+mod parquet;
+pub mod prometheus;
+mod reader;
+mod recognise;
 mod report;
+mod roles;
+mod sacct;
 mod samples;
 mod source;
 mod swf;
@@ -16,17 +31,15 @@ use std::io::Read;
 
 use arrow_array::RecordBatch;
 
-use crate::error::{Error, Result, quoted, refuse};
-use crate::trace::time::{DAY, Time, Zone};
-use crate::trace::{Manifest, Rows, Trace, Upload, merge, metrics, timeline};
-use context::Context;
+use crate::error::{Code, Error, Result, quoted, refuse};
+use crate::trace::metrics::{Metrics, interval};
+use crate::trace::time::Time;
+use crate::trace::{Kind, Manifest, Rows, Trace, Upload, merge, timeline};
+use context::{Context, Gathered, is_relative};
 pub use numbers::LARGEST;
 pub use options::{Format, Options};
 pub use report::Findings;
-use report::Tally;
-use samples::Samples;
-use source::Source;
-use table::Table;
+use source::Allowance;
 
 /// The outcome of reading an upload.
 #[derive(Debug)]
@@ -40,118 +53,105 @@ pub struct Import {
 /// Reads the files of one upload, one after another.
 pub struct Importer {
     context: Context,
-    allowance: u64,
+    allowance: Allowance,
     format: Option<Format>,
-    zone: Option<Zone>,
-    records: Vec<RecordBatch>,
-    columns: Vec<String>,
-    samples: Samples,
-    tally: Tally,
+    gathered: Gathered,
 }
 
 impl Importer {
     /// `existing` is the trace being appended to, and `max_bytes` limits the text after decompression.
     pub fn new(options: Options, existing: Option<Trace>, max_bytes: u64) -> Result<Self> {
-        let latest = Time::now().0 + DAY;
-        if let Some(as_of) = options.as_of.filter(|as_of| as_of.0 > latest) {
-            refuse!(
-                InvalidField,
-                "`as_of` is {as_of}, over a day in the future: check the clock, and give seconds"
-            );
-        }
-        let context = Context { options, existing, latest };
-        let (records, columns, samples, tally) = Default::default();
+        let context = Context::new(options, existing)?;
         Ok(Self {
-            zone: context.zone(),
+            gathered: Gathered::new(&context)?,
             context,
-            allowance: max_bytes,
+            allowance: Allowance::new(max_bytes),
             format: None,
-            records,
-            columns,
-            samples,
-            tally,
         })
     }
 
+    /// For samples that come from no file, and of which there may be none.
+    pub fn of_samples(options: Options, existing: Option<Trace>) -> Result<Self> {
+        Ok(Self { format: Some(Format::Prometheus), ..Self::new(options, existing, 0)? })
+    }
+
+    /// Reads a file, or all the files of an archive.
     pub fn read(&mut self, file: Option<&str>, bytes: impl Read) -> Result<()> {
-        self.tally.file = file.map(String::from);
-        self.read_file(file, bytes).map_err(|error| match file {
-            Some(file) => Error { detail: format!("{}: {}", quoted(file), error.detail), ..error },
-            None => error,
-        })
-    }
-
-    fn read_file(&mut self, file: Option<&str>, bytes: impl Read) -> Result<()> {
-        let Self { context, tally, .. } = self;
-        let source = Source::open(bytes, &mut self.allowance)?;
-        let Options { format, columns, .. } = &context.options;
-        let format = if format
-            .map_or_else(|| columns.is_none() && swf::recognises(&source), |f| f == Format::Swf)
-        {
-            self.zone = self.zone.take().or_else(|| swf::zone(&source));
-            self.records.extend(swf::read(source, context, tally)?);
-            self.columns.extend(["start".into(), "end".into()]);
-            Format::Swf
-        } else {
-            let is_header = |cells: &[String]| jobs_csv::recognises(cells) || metrics_csv::recognises(cells);
-            let table = Table::open(source, columns.as_deref(), is_header)?;
-            if format.map_or_else(|| jobs_csv::recognises(&table.headers), |format| format == Format::JobsCsv)
-            {
-                let (records, columns) = jobs_csv::read(table, context, tally)?;
-                self.records.extend(records);
-                self.columns.extend(columns);
-                Format::JobsCsv
-            } else {
-                metrics_csv::read(table, file, context, &mut self.samples, tally)?;
-                Format::MetricsCsv
+        let Self { context, allowance, gathered, format: first } = self;
+        let skipped = archive::unpack(file, bytes, allowance, &mut |file, content| {
+            gathered.tally.begin_file(file);
+            let kind = gathered.kind;
+            let format = recognise::read(content, file, allowance, context, gathered)?;
+            let first = *first.get_or_insert(format);
+            if kind.is_some() && (kind != gathered.kind || kind == Some(Kind::Jobs) && format != first) {
+                refuse!(
+                    InvalidFile,
+                    "its format differs from the first file's: send each format in an upload of its own"
+                );
             }
-        };
-        if *self.format.get_or_insert(format) != format {
-            refuse!(
-                InvalidFile,
-                "its format differs from the first file's: send each format in an upload of its own"
-            );
-        }
+            Ok(())
+        })?;
+        gathered.tally.leave_out("files that are not data", skipped);
         Ok(())
     }
 
+    /// Adds a sample that comes from no file. Its time is in milliseconds, and NaN is a missing value.
+    pub fn push(&mut self, series: &str, target: &str, time: i64, value: f64) -> Result<()> {
+        self.format.get_or_insert(Format::Prometheus);
+        self.gathered.sample(&self.context, series, target, time, value)
+    }
+
     pub fn finish(self) -> Result<Import> {
-        let Self { context, mut tally, mut columns, .. } = self;
-        let Some(format) = self.format else {
-            refuse!(InvalidFile, "the form has no file: send one with `curl -F file=@FILE`");
+        let Self { context, format, gathered, .. } = self;
+        let Gathered { mut tally, mut columns, records, samples, traits, zone, kind, .. } = gathered;
+        let Some(format) = format else {
+            refuse!(InvalidFile, "the upload has no file of data: send one with `curl -F file=@FILE`");
         };
         let range = tally.reject_strays();
-        let (rows, records, end) = if format == Format::MetricsCsv {
-            columns = self.samples.target_names().to_vec();
-            let (runs, records) = self.samples.finish(range, &mut tally)?;
-            let last = runs.iter().filter_map(|run| timeline::times(&run.samples).last()).max();
-            let interval = context.metrics().and_then(metrics::Metrics::interval);
-            let interval =
-                interval.or_else(|| metrics::interval(runs.iter().map(|run| &run.samples).take(256)));
-            let end = last.map(|last| last.div_euclid(1000) + interval.unwrap_or(1));
-            (Rows::Samples(runs), records, end)
-        } else {
-            let settle = if format == Format::Swf { merge::drop_repeats } else { |_: &_, _: &mut _| () };
-            let blocks = timeline::clip(timeline::arrange(self.records, settle), &range);
-            let records = blocks.iter().map(RecordBatch::num_rows).sum();
-            if tally.kept() > records {
-                tally.note(format!("{} lines repeat a job; the last was kept", tally.kept() - records));
+        let (rows, records, end) = if kind == Some(Kind::Jobs) {
+            let settle = if format.has_task_ids() { merge::drop_repeats } else { |_: &_, _: &mut _| () };
+            let count = |blocks: &[RecordBatch]| blocks.iter().map(RecordBatch::num_rows).sum::<usize>();
+            let read = count(&records);
+            let blocks = timeline::arrange(records, settle);
+            tally.repeats(read - count(&blocks), "a job");
+            let mut blocks = timeline::clip(blocks, &range);
+            if let Some(pseudonyms) = &traits.pseudonyms {
+                pseudonyms.disguise(&mut blocks);
             }
             let end = blocks.last().and_then(|block| timeline::times(block).last().copied());
+            let records = count(&blocks);
             (Rows::Records(blocks), records, end)
+        } else {
+            columns = samples.target_names().to_vec();
+            let (runs, records) = samples.finish(range, traits.counted, &mut tally)?;
+            let last = runs.iter().filter_map(|run| timeline::times(&run.samples).last()).max();
+            let usual = || {
+                let stored = context.metrics().and_then(Metrics::interval);
+                stored.or_else(|| interval(runs.iter().map(|run| &run.samples).take(256)))
+            };
+            let interval = if traits.counted { None } else { usual() };
+            let end = last.map(|last| last.div_euclid(1000) + interval.unwrap_or(1));
+            interval.into_iter().for_each(|interval| tally.gaps(samples::gaps(&runs, interval)));
+            (Rows::Samples(runs), records, end)
         };
-        let findings = tally.finish(format)?;
 
         let Context { options, existing, .. } = context;
-        if records == 0 && existing.is_none() {
+        if end.is_some_and(is_relative) && options.origin.is_none() && format != Format::Table {
+            let remedy = "`origin` says when their zero was";
+            let is_dated = |trace: &Trace| trace.kind() == rows.kind() && !is_relative(trace.as_of);
+            if existing.as_ref().is_some_and(is_dated) && !tally.is_failing() {
+                refuse!(InvalidFile, "the file's times fall in the 1970s, and the trace's do not: {remedy}");
+            }
+            tally.note(format!(
+                "the times count from a start of their own, so they fall in the 1970s; {remedy}"
+            ));
+        }
+        let findings = tally.finish(format)?;
+        if records == 0 && existing.is_none() && kind.is_some() {
             refuse!(InvalidFile, "the file has a header but no rows: a new trace needs at least one");
         }
-        let as_of = options
-            .as_of
-            .map(|as_of| as_of.0)
-            .or(end)
-            .or(existing.map(|trace| trace.as_of))
-            .unwrap_or_default();
+        let as_of = options.as_of.map(|as_of| as_of.0).or(end).or(existing.map(|trace| trace.as_of));
+        let as_of = as_of.unwrap_or_else(|| Time::now().0);
         if let Some(since) = options.since.filter(|since| since.0 > as_of) {
             refuse!(
                 InvalidField,
@@ -159,8 +159,8 @@ impl Importer {
                 Time(as_of)
             );
         }
-        let (since, zone) = (options.since.map(|since| since.0), self.zone.unwrap_or_default());
-        let manifest = Manifest { kind: rows.kind(), columns, since, as_of, zone };
+        let (since, zone) = (options.since.map(|since| since.0), zone.unwrap_or_default());
+        let manifest = Manifest { kind: rows.kind(), columns, since, as_of, zone, traits };
         Ok(Import { upload: Upload { manifest, rows }, records, findings })
     }
 }
@@ -180,9 +180,13 @@ pub fn read_strictly(
 ) -> Result<Import> {
     let mut importer = Importer::new(options, None, u64::MAX)?;
     importer.read(None, bytes)?;
-    importer.tally.reject_strays();
-    match importer.tally.first_problem() {
+    importer.gathered.tally.reject_strays();
+    match importer.gathered.tally.first_problem() {
         Some(problem) => Err(refusal(problem.line, &problem.reason)),
         None => importer.finish(),
     }
+}
+
+fn repeated_column(name: &str) -> Error {
+    Code::InvalidFile.because(format!("two columns are both {}: rename or remove one", quoted(name)))
 }

@@ -49,7 +49,7 @@ fn is_spacer(c: char) -> bool {
 
 /// Whether a cell says that there is no value.
 pub fn is_blank(cell: &str) -> bool {
-    const WORDS: [&str; 17] = [
+    const WORDS: [&str; 20] = [
         "-",
         "--",
         "na",
@@ -67,6 +67,9 @@ pub fn is_blank(cell: &str) -> bool {
         "infinity",
         "-infinity",
         "unlimited",
+        "partition_limit",
+        "invalid",
+        "nat",
     ];
     cell.as_bytes().first().is_none_or(|first| {
         !first.is_ascii_digit() && WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell))
@@ -87,13 +90,15 @@ fn readings(cell: &str) -> [Option<f64>; 2] {
 }
 
 /// How many base units a unit is. Percentages stay percentages.
-fn factor(unit: &str) -> Option<f64> {
-    const PREFIXES: [(&str, f64); 12] = [
+pub fn factor(unit: &str) -> Option<f64> {
+    const PREFIXES: [(&str, f64); 14] = [
         ("Ki", 1024.0),
         ("Mi", 1048576.0),
         ("Gi", 1073741824.0),
         ("Ti", 1099511627776.0),
         ("Pi", 1125899906842624.0),
+        ("Mil", 1e6),
+        ("Bil", 1e9),
         ("k", 1e3),
         ("K", 1e3),
         ("M", 1e6),
@@ -102,16 +107,19 @@ fn factor(unit: &str) -> Option<f64> {
         ("P", 1e15),
         ("", 1.0),
     ];
-    const BASES: [&str; 12] = ["", "B", "b", "bit", "bps", "Bps", "p", "Hz", "W", "req", "ops", "io"];
+    const BASES: [&str; 17] = [
+        "", "B", "b", "bit", "bps", "Bps", "p", "Hz", "W", "req", "ops", "io", "iops", "c", "rd", "wr", "°C",
+    ];
     let unit = unit.strip_suffix("/s").unwrap_or(unit);
     match unit {
-        "%" | "s" => Some(1.0),
+        "%" | "s" | "sec" | "secs" | "seconds" => Some(1.0),
         "ms" => Some(1e-3),
         "µs" | "μs" | "us" => Some(1e-6),
         "ns" => Some(1e-9),
-        "min" | "mins" => Some(60.0),
+        "min" | "mins" | "minutes" => Some(60.0),
         "h" | "hour" | "hours" => Some(3600.0),
         "d" | "day" | "days" => Some(86400.0),
+        "week" | "weeks" => Some(604800.0),
         _ => PREFIXES.iter().find_map(|(prefix, factor)| {
             BASES.contains(&unit.strip_prefix(prefix)?.trim()).then_some(*factor)
         }),
@@ -127,8 +135,11 @@ pub struct Numbers(pub Option<Decimal>);
 
 impl Numbers {
     /// Takes the convention from the cells that only one convention can read.
-    pub fn learn(cells: impl Iterator<Item = String>) -> Self {
-        let votes = cells.filter(|cell| cell.contains(['.', ','])).filter_map(|cell| match readings(&cell) {
+    pub fn learn<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Self {
+        if !cells.clone().any(|cell| cell.contains(',')) {
+            return Self(None);
+        }
+        let votes = cells.filter(|cell| cell.contains(['.', ','])).filter_map(|cell| match readings(cell) {
             [Some(_), None] => Some(1),
             [None, Some(_)] => Some(-1),
             _ => None,
@@ -165,6 +176,41 @@ impl Numbers {
         }
         Ok(number.is_finite().then_some(number))
     }
+
+    /// Reads a quantity. `unit` is what a bare number counts, in base units, where the header says.
+    pub fn quantity(self, cell: &str, unit: Option<f64>) -> Result<Option<f64>, Fault> {
+        let bare = cell.ends_with(|c: char| c.is_ascii_digit());
+        Ok(self.read(cell)?.map(|number| number * unit.filter(|_| bare).unwrap_or(1.0)))
+    }
+
+    /// Reads a length of time in seconds: a quantity, or a clock such as `1-02:03:04`, `1 day, 2:03:04` or `03:04.5`.
+    pub fn duration(self, cell: &str, unit: Option<f64>) -> Result<Option<f64>, Fault> {
+        if !cell.contains(':') {
+            return self.quantity(cell, unit);
+        }
+        let (days, clock) = cell.rsplit_once(['-', ' ']).map_or((None, cell), |(d, clock)| (Some(d), clock));
+        let days = days.map(|days| days.trim_end_matches([',', 's']).trim_end_matches(" day"));
+        let number = |text: &str| {
+            let number =
+                text.replace(',', ".").parse::<f64>().ok().filter(|number| (0.0..1e12).contains(number));
+            number.ok_or_else(|| Fault::Row(format!("{} is not a length of time", quoted(cell))))
+        };
+        let parts = clock.split(':').map(number).collect::<Result<Vec<_>, _>>()?;
+        let seconds = match parts[..] {
+            [hours, minutes, seconds] => hours * 3600.0 + minutes * 60.0 + seconds,
+            [hours, minutes] if days.is_some() || unit == Some(3600.0) => hours * 3600.0 + minutes * 60.0,
+            [minutes, seconds] if unit.is_some() || clock.contains('.') => minutes * 60.0 + seconds,
+            [_, _] => {
+                let remedy = "give the unit with `map`, as in `run_time[h]:COLUMN` or `run_time[min]:COLUMN`";
+                return Err(Fault::File(format!(
+                    "{} could begin with hours or minutes: {remedy}",
+                    quoted(cell)
+                )));
+            }
+            _ => number("")?,
+        };
+        Ok(Some(days.map_or(Ok(0.0), number)? * 86400.0 + seconds))
+    }
 }
 
 #[cfg(test)]
@@ -172,7 +218,7 @@ mod tests {
     use super::*;
 
     fn read(cells: &[&str]) -> Result<Option<f64>, Fault> {
-        Numbers::learn(cells.iter().map(|&cell| cell.into())).read(cells[0])
+        Numbers::learn(cells.iter().copied()).read(cells[0])
     }
 
     #[test]
@@ -200,6 +246,25 @@ mod tests {
         for cell in ["abc", "1,2,3", "5 apples", "1e99"] {
             assert!(matches!(read(&[cell]), Err(Fault::Row(_))), "{cell}");
         }
+    }
+
+    #[test]
+    fn lengths_of_time_give_seconds() {
+        let cases = [
+            ("1-02:03:04", None, 93784.0),
+            ("1 day, 2:03:04", None, 93784.0),
+            ("0 days 00:00:07", None, 7.0),
+            ("03:04.500", None, 184.5),
+            ("03:04", Some(60.0), 184.0),
+            ("03:04", Some(3600.0), 11040.0),
+            ("90", Some(60.0), 5400.0),
+            ("2 h", Some(60.0), 7200.0),
+        ];
+        for (cell, unit, seconds) in cases {
+            assert_eq!(Numbers(None).duration(cell, unit), Ok(Some(seconds)), "{cell}");
+        }
+        assert!(matches!(Numbers(None).duration("03:04", None), Err(Fault::File(_))));
+        assert!(matches!(Numbers(None).duration("1:2:3:4", None), Err(Fault::Row(_))));
     }
 
     #[test]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Format;
-use crate::error::{Result, refuse};
+use crate::error::{Result, listed, refuse};
 use crate::trace::time::{DAY, Time};
 
 const PROBLEMS_SHOWN: usize = 20;
@@ -22,7 +22,22 @@ pub struct Findings {
     pub rejected: usize,
     /// The first 20 rejected rows.
     pub problems: Vec<Rejection>,
-    /// What was assumed or changed in reading.
+    /// How many rows repeat the key of another, and were merged with it.
+    #[serde(default)]
+    pub repeats: usize,
+    /// How often a series has no row for more than one and a half sampling intervals.
+    #[serde(default)]
+    pub gaps: usize,
+    /// How many cells of metrics hold no value.
+    #[serde(default)]
+    pub missing: usize,
+    /// What the times were read as: `dates`, `seconds`, `milliseconds` and so on.
+    #[serde(default)]
+    pub time_unit: Option<String>,
+    /// What each column of the file was taken for, by its header.
+    #[serde(default)]
+    pub roles: BTreeMap<String, String>,
+    /// What else was assumed or changed in reading.
     pub notes: Vec<String>,
 }
 
@@ -38,15 +53,34 @@ pub struct Rejection {
 /// Counts rows while files are read.
 #[derive(Default)]
 pub struct Tally {
-    pub file: Option<String>,
+    file: Option<String>,
+    /// How many samples have been numbered, in a file whose lines say nothing.
+    numbered: u64,
     rejected: usize,
     problems: Vec<Rejection>,
+    repeats: usize,
+    gaps: usize,
+    pub missing: usize,
+    pub time_unit: Option<&'static str>,
+    roles: BTreeMap<String, String>,
     notes: Vec<String>,
+    /// Notes that begin with a count.
+    counts: Vec<(&'static str, usize)>,
     /// For each year: how many rows fall in it, and where the first one is.
     years: BTreeMap<i64, (usize, Rejection)>,
 }
 
 impl Tally {
+    pub fn begin_file(&mut self, file: Option<&str>) {
+        (self.file, self.numbered) = (file.map(String::from), 0);
+    }
+
+    /// The next sample's number, which stands in for its line.
+    pub fn next_line(&mut self) -> u64 {
+        self.numbered += 1;
+        self.numbered
+    }
+
     pub fn kept(&self) -> usize {
         self.years.values().map(|(count, _)| count).sum()
     }
@@ -60,10 +94,10 @@ impl Tally {
     }
 
     pub fn reject(&mut self, line: u64, reason: String) {
-        self.count(1, Rejection { file: self.file.clone(), line, reason });
+        self.add_rejected(1, Rejection { file: self.file.clone(), line, reason });
     }
 
-    fn count(&mut self, rows: usize, problem: Rejection) {
+    fn add_rejected(&mut self, rows: usize, problem: Rejection) {
         self.rejected += rows;
         if self.problems.len() < PROBLEMS_SHOWN {
             self.problems.push(problem);
@@ -81,6 +115,45 @@ impl Tally {
         }
     }
 
+    /// Adds one to the count that a note begins with.
+    pub fn count(&mut self, what: &'static str) {
+        match self.counts.iter_mut().find(|(known, _)| *known == what) {
+            Some((_, count)) => *count += 1,
+            None => self.counts.push((what, 1)),
+        }
+    }
+
+    pub fn role(&mut self, header: &str, role: &str) {
+        if !header.is_empty() {
+            self.roles.insert(header.into(), role.into());
+        }
+    }
+
+    pub fn leave_out(&mut self, what: &str, names: Vec<impl AsRef<str>>) {
+        if !names.is_empty() {
+            self.note(format!("{what} were left out: {}", listed(names)));
+        }
+    }
+
+    pub fn repeats(&mut self, rows: usize, key: &str) {
+        self.repeats = rows;
+        if rows > 0 {
+            self.note(format!("{rows} rows repeat {key}; the last was kept"));
+        }
+    }
+
+    /// Takes the gaps' lengths in seconds.
+    pub fn gaps(&mut self, gaps: impl Iterator<Item = i64>) {
+        if let Some(longest) = gaps.inspect(|_| self.gaps += 1).max() {
+            self.note(format!("gaps between rows are missing, not zero; the longest is {longest} s"));
+        }
+    }
+
+    /// Whether the file is mostly unreadable, and would pass for a small trace.
+    pub fn is_failing(&self) -> bool {
+        self.rejected > 0 && self.rejected >= self.kept()
+    }
+
     /// Rejects the few rows that lie years from the rest, and returns the range of seconds to keep.
     pub fn reject_strays(&mut self) -> Range<i64> {
         let years: Vec<_> = self.years.iter().map(|(&year, (count, _))| (year, *count)).collect();
@@ -94,15 +167,14 @@ impl Tally {
         let kept = main[0].0..main[main.len() - 1].0 + 1;
         for (year, _) in years.iter().filter(|(year, _)| !kept.contains(year)) {
             if let Some((rows, problem)) = self.years.remove(year) {
-                self.count(rows, problem);
+                self.add_rejected(rows, problem);
             }
         }
         kept.start * YEAR..kept.end * YEAR
     }
 
-    /// Refuses a file that is mostly unreadable, which would otherwise pass for a small trace.
     pub fn finish(self, format: Format) -> Result<Findings> {
-        if self.rejected > 0 && self.rejected >= self.kept() {
+        if self.is_failing() {
             let reasons = self
                 .problems
                 .iter()
@@ -116,6 +188,9 @@ impl Tally {
                 reasons.collect::<Vec<_>>().join("; ")
             );
         }
-        Ok(Findings { format, rejected: self.rejected, problems: self.problems, notes: self.notes })
+        let Self { rejected, problems, repeats, gaps, missing, roles, mut notes, .. } = self;
+        notes.extend(self.counts.iter().map(|(what, count)| format!("{count} {what}")));
+        let time_unit = self.time_unit.map(String::from);
+        Ok(Findings { format, rejected, problems, repeats, gaps, missing, time_unit, roles, notes })
     }
 }

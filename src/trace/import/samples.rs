@@ -7,7 +7,9 @@ use rayon::prelude::*;
 
 use super::report::Tally;
 use super::table::Fault;
-use crate::error::{Result, quoted, refuse};
+use super::times::Hint;
+use super::{events, repeated_column};
+use crate::error::{Result, refuse};
 use crate::trace::metrics::{self, Run};
 use crate::trace::timeline;
 
@@ -25,18 +27,23 @@ pub struct Samples {
 pub struct SeriesSamples {
     name: String,
     last_time: i64,
+    newest_first: bool,
     /// The times and values of each target, by its index.
     targets: BTreeMap<usize, (Vec<i64>, Vec<f64>)>,
 }
 
 impl SeriesSamples {
-    /// The earliest time that would come after the last row.
-    pub fn next_time(&self) -> i64 {
-        self.last_time + 1
+    /// Where the next row would be, going by the last two.
+    pub fn hint(&self) -> Hint {
+        if self.newest_first { Hint::Before(self.last_time) } else { Hint::From(self.last_time + 1) }
+    }
+
+    pub fn last_time(&self) -> i64 {
+        self.last_time
     }
 
     pub fn push(&mut self, time: i64, targets: &[usize], values: &[Option<f64>]) {
-        self.last_time = time;
+        (self.newest_first, self.last_time) = (time < self.last_time, time);
         for (&target, value) in targets.iter().zip(values) {
             let (times, values) = self.targets.entry(target).or_default();
             times.push(time);
@@ -50,16 +57,20 @@ impl Samples {
     pub fn targets(&mut self, names: &[String]) -> Result<Vec<usize>> {
         let mut indices = Vec::new();
         for name in names {
-            let index = self.targets.iter().position(|known| known == name).unwrap_or_else(|| {
-                self.targets.push(name.clone());
-                self.targets.len() - 1
-            });
+            let index = self.target(name);
             if indices.contains(&index) {
-                refuse!(InvalidFile, "two columns are both {}: rename or remove one", quoted(name));
+                return Err(repeated_column(name));
             }
             indices.push(index);
         }
         Ok(indices)
+    }
+
+    pub fn target(&mut self, name: &str) -> usize {
+        self.targets.iter().position(|known| known == name).unwrap_or_else(|| {
+            self.targets.push(name.into());
+            self.targets.len() - 1
+        })
     }
 
     pub fn target_names(&self) -> &[String] {
@@ -80,6 +91,7 @@ impl Samples {
             self.series.push(SeriesSamples {
                 name: name.into(),
                 last_time: i64::MIN,
+                newest_first: false,
                 targets: BTreeMap::new(),
             });
         }
@@ -87,27 +99,36 @@ impl Samples {
     }
 
     /// Arranges the samples within a range of seconds, and returns them with the number of rows kept.
-    pub fn finish(self, seconds: Range<i64>, tally: &mut Tally) -> Result<(Vec<Run>, usize)> {
+    /// Rows that are `counted` add up where they share a time, and others replace each other.
+    pub fn finish(self, seconds: Range<i64>, counted: bool, tally: &mut Tally) -> Result<(Vec<Run>, usize)> {
         let range = seconds.start.saturating_mul(1000)..seconds.end.saturating_mul(1000);
-        let arranged: Vec<_> =
-            self.series.into_par_iter().map(|series| arrange(series, &self.targets, &range)).collect();
-        let kept = arranged.iter().map(|series| series.rows).sum();
-        let conflicts: usize = arranged.iter().map(|series| series.conflicts).sum();
+        let arrange = |series| arrange(series, &self.targets, &range, counted);
+        let arranged: Vec<_> = self.series.into_par_iter().map(arrange).collect();
+        let total = |count: fn(&Arranged) -> usize| arranged.iter().map(count).sum::<usize>();
+        let kept = if counted { tally.kept() } else { total(|series| series.rows) };
+        let conflicts = total(|series| series.conflicts);
         if conflicts * 2 > kept && conflicts > 2 {
             refuse!(
                 InvalidFile,
-                "{conflicts} rows repeat a timestamp with another value, so the file seems to hold several series: \
-                 name the column that tells them apart with `series_column`"
+                "{conflicts} rows repeat a timestamp with another value. If they are several series, name the column \
+                 that tells them apart with `series_column`, or give each file a name of its own. If each row is \
+                 a request, set `format=events`"
             );
         }
-        if tally.kept() > kept {
-            tally.note(format!(
-                "{} rows repeat a series and timestamp; the last was kept",
-                tally.kept() - kept
-            ));
-        }
+        tally.repeats(tally.kept().saturating_sub(kept), "a series and timestamp");
+        tally.missing = total(|series| series.missing);
         Ok((arranged.into_iter().flat_map(|series| series.runs).collect(), kept))
     }
+}
+
+/// The seconds between neighbouring rows that are further apart than the sampling interval allows.
+pub fn gaps(runs: &[Run], interval: i64) -> impl Iterator<Item = i64> {
+    runs.chunk_by(|a, b| a.series == b.series).flat_map(move |runs| {
+        let first_target = runs.iter().take_while(|run| run.target == runs[0].target);
+        let times = first_target.flat_map(|run| timeline::times(&run.samples));
+        let steps = times.clone().zip(times.skip(1)).map(|(earlier, later)| later - earlier);
+        steps.filter(move |&step| step > interval * 1500).map(|step| step / 1000)
+    })
 }
 
 #[derive(Default)]
@@ -116,11 +137,14 @@ struct Arranged {
     rows: usize,
     /// Rows that were dropped for another with a different value.
     conflicts: usize,
+    missing: usize,
 }
 
-fn arrange(series: SeriesSamples, names: &[String], range: &Range<i64>) -> Arranged {
+fn arrange(series: SeriesSamples, names: &[String], range: &Range<i64>, counted: bool) -> Arranged {
     let mut arranged = Arranged::default();
-    for (target, (times, values)) in series.targets {
+    for (target, samples) in series.targets {
+        let (times, values) = if counted { events::fold(&names[target], samples) } else { samples };
+        arranged.missing += values.iter().filter(|value| value.is_nan()).count();
         let mut conflicts = 0;
         let blocks =
             timeline::arrange(vec![metrics::samples(times.into(), values.into())], |blocks, group| {

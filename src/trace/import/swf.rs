@@ -1,77 +1,79 @@
 //! The Standard Workload Format: 18 numbers a line, where -1 is unknown, under a header of `;` comments.
+//! The Grid Workloads Format extends it to 29 fields, with names for users and sites, under `#` comments.
 
 use arrow_array::RecordBatch;
 
-use super::Context;
+use super::context::{Context, Gathered};
+use super::reader::seconds;
 use super::report::Tally;
 use super::source::{Source, cut_off};
+use super::{Format, LARGEST};
 use crate::error::{Result, quoted};
 use crate::trace::records::{Life, PROCESSORS, REQUESTED_TIME, RecordsBuilder};
-use crate::trace::time::Zone;
+use crate::trace::timeline;
 
 const FIELDS: usize = 18;
+const GWF_FIELDS: usize = 29;
 const NUMBERS: [&str; 5] = [PROCESSORS, REQUESTED_TIME, "requested_memory", "cpu_time", "used_memory"];
-const LABELS: [&str; 7] = ["job_id", "state", "user", "group", "executable", "queue", "partition"];
-/// No time or length in a log is longer, in seconds.
-const LONGEST: f64 = 1e11;
+/// Only GWF has the last.
+const LABELS: [&str; 8] = ["job_id", "state", "user", "group", "executable", "queue", "partition", "site"];
 
-fn lines<'a>(source: &'a Source) -> impl Iterator<Item = &'a [u8]> {
-    source
-        .head()
-        .split(|&byte| byte == source.line_end())
-        .map(<[u8]>::trim_ascii)
-        .filter(|line| !line.is_empty())
+fn is_comment(line: &[u8]) -> bool {
+    let line = line.trim_ascii_start();
+    line.starts_with(b";") || line.starts_with(b"#") || line.starts_with(b"JobID")
 }
 
-fn fields(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty())
-}
-
-pub fn recognises(source: &Source) -> bool {
-    let is_job =
-        |line| fields(line).take_while(|field| fast_float2::parse::<f64, _>(field).is_ok()).count() >= FIELDS;
-    let mut jobs = lines(source).filter(|line| !line.starts_with(b";")).take(10).peekable();
-    if jobs.peek().is_none() { header(source, "Version").is_some() } else { jobs.any(is_job) }
+/// The format, if any of the first `lines` that are not comments is a job.
+pub fn recognise(source: &Source, lines: usize) -> Option<Format> {
+    let format = |line: &[u8]| {
+        let line = String::from_utf8_lossy(line);
+        let fields: Vec<_> = line.split_ascii_whitespace().collect();
+        let is_job = fields.len() >= FIELDS
+            && [fields[0], fields[10]].iter().all(|field| field.parse::<i64>().is_ok())
+            && fields[..10].iter().all(|field| field.parse::<f64>().is_ok());
+        is_job.then_some(if fields.len() >= GWF_FIELDS { Format::Gwf } else { Format::Swf })
+    };
+    let mut jobs = source.lines().filter(|line| !is_comment(line)).take(lines).peekable();
+    if jobs.peek().is_none() { header(source, "Version").map(|_| Format::Swf) } else { jobs.find_map(format) }
 }
 
 /// The first word of a header's value, which prose may follow.
 fn header(source: &Source, key: &str) -> Option<String> {
-    lines(source).take(1000).filter_map(|line| line.strip_prefix(b";")).find_map(|comment| {
-        let comment = String::from_utf8_lossy(comment);
+    source.lines().take(1000).filter(|line| is_comment(line)).find_map(|comment| {
+        let comment = String::from_utf8_lossy(&comment[1..]);
         let (name, value) = comment.split_once(':')?;
         name.trim().eq_ignore_ascii_case(key).then(|| value.split_whitespace().next().map(String::from))?
     })
 }
 
-pub fn zone(source: &Source) -> Option<Zone> {
-    header(source, "TimeZoneString")?.parse().ok()
-}
+pub fn read(source: Source, format: Format, context: &Context, gathered: &mut Gathered) -> Result<()> {
+    let Gathered { tally, traits, zone, .. } = gathered;
+    let number = |key| header(&source, key)?.parse::<u32>().ok();
+    *zone = zone.take().or_else(|| header(&source, "TimeZoneString")?.parse().ok());
+    traits.capacity = number("MaxProcs").or(traits.capacity);
+    tally.time_unit = Some("seconds");
+    let origin = context.options.origin.map(|origin| origin.0).or(number("UnixStartTime").map(i64::from));
+    let labels = &LABELS[..LABELS.len() - usize::from(format == Format::Swf)];
+    let builder = RecordsBuilder::new(NUMBERS, labels.iter().copied());
+    let mut log = Log { origin: origin.unwrap_or(0), latest: context.latest, builder, ..Log::default() };
+    let least = if format == Format::Gwf { GWF_FIELDS } else { FIELDS };
 
-pub fn read(source: Source, context: &Context, tally: &mut Tally) -> Result<Vec<RecordBatch>> {
-    let origin = header(&source, "UnixStartTime").and_then(|text| text.parse::<u32>().ok());
-    if origin.is_none() {
-        tally.note("the header has no UnixStartTime, so submit times are read as Unix seconds");
-    }
-    let builder = RecordsBuilder::new(NUMBERS, LABELS);
-    let mut log =
-        Log { origin: origin.unwrap_or(0).into(), latest: context.latest, builder, ..Log::default() };
-    let (end, mut text, mut bytes, mut line) = (source.line_end(), source.into_text(), Vec::new(), 0);
-    while text.read_line(end, &mut bytes)? {
-        line += 1;
-        if bytes.trim_ascii_start().first().is_none_or(|&first| first == b';') {
+    let (mut text, mut bytes) = (source.into_text(), Vec::new());
+    while let Some(line) = text.read_line(&mut bytes)? {
+        if is_comment(&bytes) {
             continue;
         }
         let decoded = String::from_utf8_lossy(&bytes);
-        let mut fields = [""; FIELDS];
+        let mut fields = [""; GWF_FIELDS];
         let count = fields
             .iter_mut()
             .zip(decoded.split_ascii_whitespace())
             .map(|(slot, field)| *slot = field)
             .count();
         let outcome = match count {
-            FIELDS => log.take(&fields),
+            _ if count >= least => log.take(&fields, tally),
             _ if text.stops_mid_line() => return Err(cut_off(line)),
-            _ => Err(format!("it has {count} fields where SWF has {FIELDS}")),
+            _ => Err(format!("it has {count} fields where the format has {least}")),
         };
         match outcome {
             Ok(Some(submit)) => tally.keep(line, submit),
@@ -79,17 +81,21 @@ pub fn read(source: Source, context: &Context, tally: &mut Tally) -> Result<Vec<
             Err(reason) => tally.reject(line, reason),
         }
     }
-    let notes = [
-        (log.no_wait, "have no wait time, so they start when submitted"),
-        (log.no_run, "have no run time, so they count only towards arrivals"),
-        (log.no_size, "have no size, so they add nothing to targets in processors"),
-        (log.parts, "are parts of a job that the line before sums up, and were left out"),
-        (log.odd_status, "have a status that SWF does not define, so their state is unknown"),
-    ];
-    for (count, note) in notes.into_iter().filter(|(count, _)| *count > 0) {
-        tally.note(format!("{count} lines {note}"));
+    let first = gathered.records.len();
+    gathered.add(log.builder, true, true);
+    // In a column of exit codes, 0 and 1 mean the opposite of what they should.
+    if log.odd_statuses * 1000 > log.jobs {
+        gathered.records[first..].iter_mut().for_each(drop_state);
+        gathered
+            .tally
+            .note("field 11 has values that no status has, so it is not a status, and no job has a state");
     }
-    Ok(log.builder.finish())
+    Ok(())
+}
+
+fn drop_state(block: &mut RecordBatch) {
+    let others = timeline::columns(block).filter(|(name, _)| *name != "state");
+    *block = timeline::block(others.map(|(name, column)| (name, column.clone())));
 }
 
 #[derive(Default)]
@@ -98,47 +104,32 @@ struct Log {
     latest: i64,
     builder: RecordsBuilder,
     previous_id: String,
-    no_wait: usize,
-    no_run: usize,
-    no_size: usize,
-    parts: usize,
-    odd_status: usize,
+    jobs: usize,
+    odd_statuses: usize,
 }
 
 impl Log {
     /// Takes a line, and returns its submit time unless it adds no record.
-    fn take(&mut self, fields: &[&str; FIELDS]) -> Result<Option<i64>, String> {
+    fn take(&mut self, fields: &[&str; GWF_FIELDS], tally: &mut Tally) -> Result<Option<i64>, String> {
         let mut values = [None; 10];
         for (index, (value, &field)) in
             values.iter_mut().zip(fields).enumerate().filter(|(_, (_, f))| **f != "-1")
         {
-            let number = fast_float2::parse::<f64, _>(field)
-                .ok()
-                .filter(|number| number.abs() <= super::numbers::LARGEST);
+            let number =
+                fast_float2::parse::<f64, _>(field).ok().filter(|number| number.abs() <= LARGEST.sqrt());
             let number =
                 number.ok_or_else(|| format!("field {}: {} is not a number", index + 1, quoted(field)))?;
             *value = (number >= 0.0).then_some(number);
         }
-        let [
-            _,
-            submit,
-            wait,
-            run,
-            allocated,
-            cpu_time,
-            used_memory,
-            requested,
-            requested_time,
-            requested_memory,
-        ] = values;
-        let [id, .., status, user, group, executable, queue, partition, _, _] = *fields;
+        let [_, submit, wait, run, allocated, cpu_time, used_memory, requested, requested_time, memory] =
+            values;
+        let (id, status) = (fields[0], fields[10]);
         if matches!(status, "2" | "3" | "4") && id == self.previous_id {
-            self.parts += 1;
+            tally.count("lines are parts of a job that the line before sums up, and were left out");
             return Ok(None);
         }
         id.clone_into(&mut self.previous_id);
 
-        let seconds = |value: f64| value.min(LONGEST).round() as i64;
         let submit = self.origin + seconds(submit.ok_or("the submit time is unknown")?);
         let start = run.map(|_| submit + wait.map_or(0, seconds));
         let life =
@@ -153,17 +144,23 @@ impl Log {
             "5" => "CANCELLED",
             _ => "",
         };
-        self.no_wait += usize::from(run.is_some() && wait.is_none());
-        self.no_run += usize::from(run.is_none());
-        self.no_size += usize::from(size.is_none());
-        self.odd_status += usize::from(state.is_empty() && !matches!(status, "-1" | "2"));
-        let labels =
-            [id, state, user, group, executable, queue, partition].map(|l| if l == "-1" { "" } else { l });
-        self.builder.push(
-            life,
-            &[size, positive(requested_time), requested_memory, cpu_time, used_memory],
-            labels,
-        );
+        let is_odd = state.is_empty() && !matches!(status, "-1" | "2");
+        (self.jobs, self.odd_statuses) = (self.jobs + 1, self.odd_statuses + usize::from(is_odd));
+        let notes = [
+            (run.is_some() && wait.is_none(), "lines have no wait time, so they start when submitted"),
+            (run.is_none(), "lines have no run time, so they count only towards arrivals"),
+            (size.is_none(), "lines have no size, so they add nothing to targets in processors"),
+            (is_odd, "lines have a status that SWF does not define"),
+        ];
+        notes.into_iter().filter(|(applies, _)| *applies).for_each(|(_, note)| tally.count(note));
+
+        // Memory is in kilobytes a processor, but MetaCentrum's logs with a list of machines have the job's bytes.
+        let whole = |kilobytes: Option<f64>, processors: Option<f64>| Some(kilobytes? * 1024.0 * processors?);
+        let memory = if fields[FIELDS].starts_with('{') { memory } else { whole(memory, size) };
+        let used_memory = whole(used_memory, positive(allocated).or(size));
+        let labels = [id, state].into_iter().chain(fields[11..17].iter().copied());
+        let labels = labels.map(|label| if label == "-1" { "" } else { label });
+        self.builder.push(life, &[size, positive(requested_time), memory, cpu_time, used_memory], labels);
         Ok(Some(submit))
     }
 }

@@ -9,7 +9,9 @@ use jiff::tz::Offset;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+use super::Options;
 use super::numbers::{Numbers, is_blank};
+use super::report::Tally;
 use super::table::Fault;
 use crate::error::quoted;
 use crate::trace::time::Zone;
@@ -26,6 +28,7 @@ pub enum DateOrder {
 #[serde(rename_all = "lowercase")]
 pub enum TimeUnit {
     Seconds,
+    Milliseconds,
     /// A spreadsheet's days since 30 December 1899.
     Days,
 }
@@ -81,117 +84,186 @@ fn by_pattern(cell: &str, date: &str) -> Option<Written> {
     Some((date.to_datetime(clock.to_time().ok()?), clock.offset().or(utc)))
 }
 
+/// Whether a cell is a date, with or without a time of day.
+pub fn is_date(cell: &str) -> bool {
+    cell.contains(['-', '/', '.', ' '])
+        && (iso(cell).is_some() || DATES.iter().any(|(date, _)| by_pattern(cell, date).is_some()))
+}
+
+/// A date written as digits alone: `20240113`, `202401130830` or `20240113083000`.
+fn compact(cell: &str) -> Option<Written> {
+    let padding = ["000000", "00", ""][[8, 12, 14].iter().position(|&length| length == cell.len())?];
+    let local = DateTime::strptime("%Y%m%d%H%M%S", format!("{cell}{padding}")).ok()?;
+    (1990..2100).contains(&local.year()).then_some((local, None))
+}
+
+/// The order of day and month, from the first date that can be read in one order only.
+fn learn_order<'a>(cells: impl Iterator<Item = &'a str>) -> Option<DateOrder> {
+    let (mut dated, mut previous) = (false, "");
+    for (index, cell) in cells.enumerate() {
+        let day = cell.split([' ', 'T']).next().unwrap_or_default();
+        if day != std::mem::replace(&mut previous, day) {
+            let mut orders =
+                DATES.iter().filter_map(|&(date, order)| order.filter(|_| by_pattern(cell, date).is_some()));
+            match (orders.next(), orders.next()) {
+                (Some(order), None) => return Some(order),
+                (first, _) => dated |= first.is_some(),
+            }
+        }
+        if index > 50 && !dated {
+            break;
+        }
+    }
+    None
+}
+
+/// What the rows around a time say about it, for a local time that came twice because clocks went back.
+#[derive(Debug, Clone, Copy)]
+pub enum Hint {
+    /// It is the first one from this millisecond on.
+    From(i64),
+    /// It is the last one before this millisecond.
+    Before(i64),
+}
+
+/// What a file's plain numbers are.
+#[derive(Clone, Copy, PartialEq)]
+enum Digits {
+    Counting(TimeUnit),
+    Dates,
+    /// Seconds, or a spreadsheet's days.
+    Either,
+}
+
 /// Reads the times of one file.
 pub struct Times {
     zone: Zone,
     numbers: Numbers,
     order: Option<DateOrder>,
-    /// `None` if the file's numbers could be either.
-    unit: Option<TimeUnit>,
+    digits: Digits,
+    /// The millisecond that numbers count from, if not the epoch.
+    origin: Option<i64>,
     /// The pattern that last worked, which is tried first.
     pattern: Cell<usize>,
     assumed_zone: Cell<bool>,
+    unit_read: Cell<Option<&'static str>>,
 }
 
 impl Times {
-    /// `cells` are looked at only if the order of day and month is neither given nor plain from the first ones.
-    pub fn new(
+    /// Learns from the first `cells` what the options do not say.
+    pub fn new<'a>(
         zone: Zone,
         numbers: Numbers,
-        order: Option<DateOrder>,
-        cells: impl Iterator<Item = String>,
+        options: &Options,
+        cells: impl Iterator<Item = &'a str> + Clone,
     ) -> Self {
-        let orders = |cell: String| -> Vec<_> {
-            DATES
-                .iter()
-                .filter_map(|&(date, order)| order.filter(|_| by_pattern(&cell, date).is_some()))
-                .collect()
+        let cells = cells.filter(|cell| !is_blank(cell));
+        let all = |test: &dyn Fn(&str) -> bool| {
+            cells.clone().next().is_some() && cells.clone().take(1000).all(test)
         };
-        let mut orders = cells.filter(|cell| !is_blank(cell)).map(orders).enumerate();
-        let learn = || {
-            let mut dated = false;
-            let telling = orders.find(|(index, orders)| {
-                dated |= !orders.is_empty();
-                orders.len() == 1 || (*index > 50 && !dated)
-            });
-            telling.and_then(|(_, orders)| orders.first().copied())
+        let is_day =
+            |cell: &str| matches!(numbers.read(cell), Ok(Some(number)) if SPREADSHEET_DAYS.contains(&number));
+        let digits = match options.time_unit.or(options.origin.map(|_| TimeUnit::Seconds)) {
+            Some(unit) => Digits::Counting(unit),
+            None if all(&is_day) => Digits::Either,
+            None if all(&|cell| compact(cell).is_some()) => Digits::Dates,
+            None => Digits::Counting(TimeUnit::Seconds),
         };
         Self {
             zone,
             numbers,
-            order: order.or_else(learn),
-            unit: Some(TimeUnit::Seconds),
+            order: options.date_order.or_else(|| learn_order(cells)),
+            digits,
+            origin: options.origin.map(|origin| origin.0 * 1000),
             pattern: Cell::new(0),
             assumed_zone: Cell::new(false),
+            unit_read: Cell::new(None),
         }
     }
 
-    /// Takes the unit as given, or as seconds unless all the first cells could be a spreadsheet's dates.
-    pub fn counting(self, unit: Option<TimeUnit>, cells: impl Iterator<Item = String>) -> Self {
-        let is_day = |cell: String| matches!(self.numbers.read(&cell), Ok(Some(number)) if SPREADSHEET_DAYS.contains(&number));
-        let mut cells = cells.take(1000).filter(|cell| !is_blank(cell)).peekable();
-        let ambiguous = cells.peek().is_some() && cells.all(is_day);
-        Self { unit: unit.or(self.unit.filter(|_| !ambiguous)), ..self }
+    /// Settles that small numbers are seconds, where the format or the trace says so.
+    pub fn count_seconds(&mut self) {
+        if !matches!(self.digits, Digits::Counting(_)) {
+            self.digits = Digits::Counting(TimeUnit::Seconds);
+        }
     }
 
-    /// A note for the report, if any time was read in the default zone.
-    pub fn assumption(&self) -> Option<String> {
-        let note =
-            || format!("times with no zone were read in {}; `timezone` sets another", self.zone.name());
-        self.assumed_zone.get().then(note)
+    /// Says what was assumed.
+    pub fn report(&self, tally: &mut Tally) {
+        tally.time_unit = tally.time_unit.or(self.unit_read.get());
+        if self.assumed_zone.get() {
+            tally.note(format!(
+                "times with no zone were read in {}; `timezone` sets another",
+                self.zone.name()
+            ));
+        }
     }
 
-    /// Reads a cell. Where clocks went back and a local time came twice, it is the first one from `earliest` on.
-    pub fn read(&self, cell: &str, earliest: i64) -> Result<Option<i64>, Fault> {
+    pub fn read(&self, cell: &str, hint: Hint) -> Result<Option<i64>, Fault> {
         let invalid = || Fault::Row(format!("{} is not a time", quoted(cell)));
-        let in_seconds = self.unit == Some(TimeUnit::Seconds);
-        if in_seconds && let Ok(whole) = cell.parse::<i64>() {
-            return epoch(whole as f64).map(Some).ok_or_else(invalid);
-        }
-        if is_blank(cell) {
-            return Ok(None);
-        }
-        if in_seconds
-            && !cell.contains(':')
-            && let Ok(Some(number)) = self.numbers.read(cell)
-        {
-            if is_rounded(cell) {
+        let number = match cell.parse::<i64>() {
+            Ok(whole) => Some(whole as f64),
+            Err(_) if is_blank(cell) => return Ok(None),
+            Err(_) if cell.contains(':') => None,
+            Err(_) => self.numbers.read(cell).ok().flatten(),
+        };
+        let (unit, written) = match (number, self.digits) {
+            (None, _) => ("dates", iso(cell).map_or_else(|| self.by_patterns(cell), |iso| Ok(Some(iso)))?),
+            (Some(_), _) if is_rounded(cell) => {
                 let remedy = "export the column as whole numbers or as dates";
                 return Err(Fault::File(format!(
                     "{} has lost digits to a spreadsheet: {remedy}",
                     quoted(cell)
                 )));
             }
-            return epoch(number).map(Some).ok_or_else(invalid);
-        }
-        let (local, offset) = match self.days(cell)?.or_else(|| iso(cell)) {
-            Some(written) => written,
-            None => self.by_patterns(cell)?.ok_or_else(invalid)?,
-        };
-        let time = match offset {
-            Some(offset) => offset.to_timestamp(local),
-            None => {
-                self.assumed_zone.set(true);
-                let either = self.zone.0.to_ambiguous_timestamp(local);
-                either
-                    .compatible()
-                    .and_then(|time| if time.as_millisecond() < earliest { either.later() } else { Ok(time) })
+            (Some(_), Digits::Either) => {
+                let remedy = "set `time_unit=days` or `time_unit=seconds`";
+                return Err(Fault::File(format!("{} could be a spreadsheet's date: {remedy}", quoted(cell))));
+            }
+            (Some(_), Digits::Dates) => ("dates", compact(cell)),
+            (Some(days), Digits::Counting(TimeUnit::Days)) => {
+                let local =
+                    Timestamp::from_second(((days - SPREADSHEET_EPOCH) * 86_400.0).round() as i64).ok();
+                ("days", local.map(|local| (Offset::UTC.to_datetime(local), None)))
+            }
+            (Some(number), Digits::Counting(unit)) => {
+                return self.count(number, unit).map(Some).ok_or_else(invalid);
             }
         };
-        time.map(|time| Some(time.as_millisecond())).map_err(|_| invalid())
+        self.unit_read.set(Some(unit));
+        let time = written.and_then(|written| self.place(written, hint));
+        time.map(Some).ok_or_else(invalid)
     }
 
-    fn days(&self, cell: &str) -> Result<Option<Written>, Fault> {
-        if self.unit == Some(TimeUnit::Seconds) {
-            return Ok(None);
+    /// Seconds, milliseconds, microseconds and nanoseconds since the epoch differ enough in size to tell apart.
+    fn count(&self, number: f64, unit: TimeUnit) -> Option<i64> {
+        let (name, milliseconds) = match number.abs() {
+            ..1e11 if unit == TimeUnit::Seconds => ("seconds", number * 1e3),
+            ..1e14 => ("milliseconds", number),
+            ..1e17 => ("microseconds", number / 1e3),
+            _ => ("nanoseconds", number / 1e6),
+        };
+        self.unit_read.set(Some(name));
+        let time = (milliseconds.round() as i64).checked_add(self.origin.unwrap_or(0))?;
+        Timestamp::from_millisecond(time).ok().map(Timestamp::as_millisecond)
+    }
+
+    fn place(&self, (local, offset): Written, hint: Hint) -> Option<i64> {
+        if let Some(offset) = offset {
+            return offset.to_timestamp(local).ok().map(Timestamp::as_millisecond);
         }
-        let Ok(Some(days)) = self.numbers.read(cell) else { return Ok(None) };
-        if self.unit.is_none() {
-            let remedy = "set `time_unit=days` or `time_unit=seconds`";
-            return Err(Fault::File(format!("{} could be a spreadsheet's date: {remedy}", quoted(cell))));
+        self.assumed_zone.set(true);
+        let either = self.zone.0.to_ambiguous_timestamp(local);
+        let first = either.compatible().ok()?.as_millisecond();
+        if !either.is_ambiguous() {
+            return Some(first);
         }
-        let local = Timestamp::from_second(((days - SPREADSHEET_EPOCH) * 86_400.0).round() as i64).ok();
-        Ok(local.map(|local| (Offset::UTC.to_datetime(local), None)))
+        let second = either.later().ok()?.as_millisecond();
+        Some(match hint {
+            Hint::From(earliest) if first < earliest => second,
+            Hint::Before(latest) if second < latest => second,
+            _ => first,
+        })
     }
 
     fn by_patterns(&self, cell: &str) -> Result<Option<Written>, Fault> {
@@ -222,18 +294,7 @@ fn iso(cell: &str) -> Option<Written> {
 
 /// Whether a number is in scientific notation with too few digits to name a second, as in `1.7E+09`.
 fn is_rounded(cell: &str) -> bool {
-    cell.split_once(['E', 'e']).is_some_and(|(digits, _)| digits.len() < 8 && cell.contains('E'))
-}
-
-/// Seconds, milliseconds, microseconds and nanoseconds since the epoch differ enough in size to tell apart.
-fn epoch(number: f64) -> Option<i64> {
-    let milliseconds = match number.abs() {
-        ..1e11 => number * 1e3,
-        ..1e14 => number,
-        ..1e17 => number / 1e3,
-        _ => number / 1e6,
-    };
-    Timestamp::from_millisecond(milliseconds.round() as i64).ok().map(Timestamp::as_millisecond)
+    cell.bytes().position(|byte| byte == b'E').is_some_and(|digits| digits < 8)
 }
 
 #[cfg(test)]
@@ -241,7 +302,7 @@ mod tests {
     use super::*;
 
     fn times(zone: &str, cells: &[&str]) -> Times {
-        Times::new(zone.parse().unwrap(), Numbers(None), None, cells.iter().map(|&cell| cell.into()))
+        Times::new(zone.parse().unwrap(), Numbers(None), &Options::default(), cells.iter().copied())
     }
 
     #[test]
@@ -256,6 +317,7 @@ mod tests {
             "2023-11-14 22:15:00+00:00",
             "2023-11-14 22:15:00 UTC",
             "2023-11-14 23:15",
+            "20231114231500",
             "2023/11/14 23:15:00",
             "14.11.2023 23:15:00",
             "14/11/2023 23:15",
@@ -265,24 +327,37 @@ mod tests {
             "2023-11-14 17:15:00 -0500",
         ];
         for cell in cells {
-            assert_eq!(times("Europe/Paris", &[cell]).read(cell, 0), Ok(Some(1_700_000_100_000)), "{cell}");
+            assert_eq!(
+                times("Europe/Paris", &[cell]).read(cell, Hint::From(0)),
+                Ok(Some(1_700_000_100_000)),
+                "{cell}"
+            );
         }
     }
 
     #[test]
     fn day_and_month_are_told_apart_by_other_rows_or_refused() {
         let first = "01/02/2024 00:00";
-        assert_eq!(times("UTC", &[first, "13/02/2024 00:00"]).read(first, 0), Ok(Some(1_706_745_600_000)));
-        assert_eq!(times("UTC", &[first, "01/13/2024 00:00"]).read(first, 0), Ok(Some(1_704_153_600_000)));
+        assert_eq!(
+            times("UTC", &[first, "13/02/2024 00:00"]).read(first, Hint::From(0)),
+            Ok(Some(1_706_745_600_000))
+        );
+        assert_eq!(
+            times("UTC", &[first, "01/13/2024 00:00"]).read(first, Hint::From(0)),
+            Ok(Some(1_704_153_600_000))
+        );
         assert!(
-            matches!(times("UTC", &[first]).read(first, 0), Err(Fault::File(why)) if why.contains("date_order"))
+            matches!(times("UTC", &[first]).read(first, Hint::From(0)), Err(Fault::File(why)) if why.contains("date_order"))
         );
     }
 
     #[test]
     fn hour_that_comes_twice_follows_the_row_before() {
         let times = times("Europe/Paris", &[]);
-        let first = times.read("2023-10-29 02:30", 0).unwrap().unwrap();
-        assert_eq!(times.read("2023-10-29 02:30", first + 1), Ok(Some(first + 3_600_000)));
+        let first = times.read("2023-10-29 02:30", Hint::From(0)).unwrap().unwrap();
+        assert_eq!(times.read("2023-10-29 02:30", Hint::From(first + 1)), Ok(Some(first + 3_600_000)));
+        for (before, expected) in [(first + 3_600_001, first + 3_600_000), (first + 3_600_000, first)] {
+            assert_eq!(times.read("2023-10-29 02:30", Hint::Before(before)), Ok(Some(expected)));
+        }
     }
 }

@@ -1,0 +1,149 @@
+//! Finds the header among a table's first rows, or the published layout of a table that has none.
+
+use super::numbers::is_number;
+use super::source::Source;
+use super::times::is_date;
+use super::{Format, Options, alibaba, metrics, options, roles, sacct};
+use crate::error::{Code, Error, quoted};
+
+/// The columns of a format that has no header.
+pub struct Layout {
+    pub format: Format,
+    /// With commas between them. A column with no name is left out.
+    pub columns: &'static str,
+    /// Whether a row of the right width is surely of this layout.
+    pub fits: fn(&[String]) -> bool,
+}
+
+const SWIM: Layout = Layout {
+    format: Format::Swim,
+    columns: "job_id,submit,,input_bytes,shuffle_bytes,output_bytes",
+    fits: |row| {
+        row[0].strip_prefix("job").is_some_and(is_number) && row[1..].iter().all(|cell| is_number(cell))
+    },
+};
+
+/// How a header was found, from the least sure way to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    /// A title such as `Date,2024-01-13` has a known name too.
+    NameBesideDate,
+    /// It is words, above a row of data.
+    Place,
+    Name,
+    /// `columns` or a layout gave it.
+    Given,
+}
+
+pub struct Header {
+    pub names: Vec<String>,
+    /// How many rows come before the data.
+    pub skip: usize,
+    /// How many cells its row has, with any empty ones at the end.
+    pub cells: usize,
+    pub format: Option<Format>,
+    evidence: Evidence,
+}
+
+impl Header {
+    /// Titles are narrower than the header, and so is what a wrong separator makes of it.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (self.names.len(), self.evidence)
+    }
+}
+
+fn is_data(cell: &str) -> bool {
+    is_number(cell) || is_date(cell)
+}
+
+fn is_words(row: &[String]) -> bool {
+    !row.iter().any(|cell| is_data(cell))
+}
+
+/// A row without the empty cells at its end, but no narrower than `least`.
+fn trimmed(row: &[String], least: usize) -> &[String] {
+    let width = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+    &row[..width.max(least).min(row.len())]
+}
+
+pub fn find(rows: &[Vec<String>], options: &Options) -> Option<Header> {
+    if let Some(columns) = &options.columns {
+        return given(rows, columns, |_| true);
+    }
+    let laid_out = alibaba::LAYOUTS.iter().chain(&sacct::LAYOUTS).chain([&SWIM]).find_map(|layout| {
+        let asked = options.format.map(|format| format == layout.format);
+        let header = given(rows, layout.columns, |row| asked.unwrap_or_else(|| (layout.fits)(row)))?;
+        let titles = header.skip.checked_sub(1).map(|row| &rows[row]);
+        // A header of the file's own knows better than a layout, unless it is a copier's.
+        let is_right = titles.is_none_or(|titles| alibaba::is_batch_header(titles));
+        is_right.then_some(Header { format: Some(layout.format), ..header })
+    });
+    let own = || (0..rows.len()).rev().filter_map(|index| own(rows, index, options)).max_by_key(Header::rank);
+    laid_out.or_else(own)
+}
+
+/// Takes `columns` for the header, if the first row of data is as wide and `fits`.
+fn given(rows: &[Vec<String>], columns: &str, fits: impl Fn(&[String]) -> bool) -> Option<Header> {
+    let names: Vec<String> = options::names(Some(columns)).map(String::from).collect();
+    let mut wide = rows.iter().enumerate().filter(|(_, row)| {
+        trimmed(row, names.len()).len() == names.len() && row.iter().any(|cell| !cell.is_empty())
+    });
+    let (index, first) = wide.next()?;
+    let is_header = is_words(first);
+    let data = if is_header { wide.next().map(|(_, row)| row) } else { Some(first) };
+    data.is_none_or(|row| fits(&row[..names.len()])).then(|| Header {
+        names,
+        // Without a header, whatever stands above the first sound row may be a broken one, and is reported.
+        skip: if is_header { index + 1 } else { 0 },
+        cells: first.len(),
+        format: None,
+        evidence: Evidence::Given,
+    })
+}
+
+/// A row as the header, if it could be that.
+fn own(rows: &[Vec<String>], index: usize, options: &Options) -> Option<Header> {
+    let names = trimmed(&rows[index], 0);
+    let has = |name: &str| names.iter().any(|cell| cell.eq_ignore_ascii_case(name));
+    let is_known = roles::recognises(names)
+        || sacct::recognises(names)
+        || metrics::named_time(names).is_some()
+        || options.time_column.as_deref().is_some_and(has);
+    let is_above_data = || {
+        let timeless =
+            options.interval.is_some() || options.map.is_some() || options.format == Some(Format::Table);
+        let below = rows[index + 1..].iter().find(|row| !trimmed(row, 0).is_empty());
+        below.is_some_and(|row| {
+            trimmed(row, names.len()).len() == names.len()
+                && row.iter().any(|cell| is_date(cell) || timeless && is_number(cell))
+        })
+    };
+    let evidence = match is_known {
+        true if names.iter().any(|cell| is_date(cell)) => Evidence::NameBesideDate,
+        true => Evidence::Name,
+        false if !names.is_empty() && is_words(names) && is_above_data() => Evidence::Place,
+        false => return None,
+    };
+    Some(Header { names: names.to_vec(), skip: index + 1, cells: rows[index].len(), format: None, evidence })
+}
+
+/// Says what to do about a file in which no header was found.
+pub fn missing(source: &Source, options: &Options) -> Error {
+    let first = quoted(&String::from_utf8_lossy(source.lines().next().unwrap_or_default()));
+    let is_ruled = source.lines().take(3).any(|line| line.starts_with(b"-----") && line.contains(&b' '));
+    Code::InvalidFile.because(match &options.columns {
+        Some(columns) => format!(
+            "`columns` has {} names, but the file's first line is {first}: name each column",
+            options::names(Some(columns)).count()
+        ),
+        None if is_ruled => {
+            format!("the columns are padded with spaces, which cuts values short: export {}", sacct::command())
+        }
+        None => format!(
+            "found no header with a `submit` column (jobs) or a `timestamp` column (metrics); the first line is \
+             {first}. If that is data, name the columns with `columns=`, or the `format`. If it is the header, \
+             say which column is the time with `time_column=`, or `map=submit:COLUMN` for jobs. With no times at \
+             all, give the time between rows as `interval=5m`, or `format=table` for labelled features"
+        ),
+    })
+}
