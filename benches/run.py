@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 
 from logs import Log
+from pretrained import pretrained
 from serving import predict
 from upload import upload
 
 from extraction import efection, sequal
-from service import serve
+from service import WEIGHTS, serve
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (upload, sequal, efection, predict)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (upload, sequal, efection, predict, pretrained)}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", type=Path, help="a folder with swf/RICC-2010-2.swf.gz; else a generated log")
@@ -18,7 +19,7 @@ parser.add_argument("only", nargs="*", help=f"some of: {', '.join(BENCHMARKS)}")
 arguments = parser.parse_args()
 
 log = Log.choose(arguments.data)
-with serve() as service:
+with serve(WEIGHTS) as service:
     service.call("/traces?name=log", log.gzipped)
     print("| work | Tracecast | peer | ratio | target |\n|---|---|---|---|---|")
     for name in arguments.only or BENCHMARKS:

@@ -14,6 +14,7 @@ from statistics import median
 from typing import Any
 
 BINARY = Path(__file__).resolve().parent.parent / "target/release/tracecast"
+WEIGHTS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracecast/chronos-2"
 
 
 @dataclass
@@ -49,10 +50,12 @@ def running(command: list[str], variables: dict[str, str]) -> Iterator[subproces
 
 
 @contextmanager
-def serve() -> Iterator[Service]:
+def serve(weights: Path | None = None) -> Iterator[Service]:
+    """With no `weights`, the service has none, so that figures do not depend on what was fetched."""
     with tempfile.TemporaryDirectory() as folder:
         command = [str(BINARY), "serve", "--listen", "127.0.0.1:0", "--data-dir", folder]
-        with running(command, {"TRACECAST_LOG": "error"}) as process:
+        variables = {"TRACECAST_LOG": "error", "TRACECAST_WEIGHTS_DIR": str(weights or folder)}
+        with running(command, variables) as process:
             assert process.stdout
             url = process.stdout.readline().split()[-1]
             yield Service(url, f"host={folder}/postgres user=tracecast dbname=postgres")

@@ -21,7 +21,7 @@ use crate::trace::time::Time;
 /// Origins for one series; a fleet gets more, up to the second number in all.
 const ORIGINS: (usize, usize) = (150, 1200);
 /// The same where the pretrained network takes part, each of whose forecasts costs hundreds of others.
-const COSTLY_ORIGINS: (usize, usize) = (48, 192);
+const COSTLY_ORIGINS: (usize, usize) = (32, 128);
 /// The origins that are forecast from in one pass.
 const BATCH: usize = 8;
 /// Fewer origins are used where the horizon is so long that they would give more points than this.

@@ -12,6 +12,8 @@ const HALF_TRUST: f64 = 60.0;
 const CLEAR_GAIN: f64 = 0.25;
 /// The first method keeps some weight, since it supplies the segments.
 const LEAST_FIRST: f64 = 0.05;
+/// A partner's weight before the trial has had its say.
+const PARTNER: f64 = 0.6;
 const SHARES: [f64; 5] = [0.15, 0.3, 0.5, 0.75, 1.0];
 
 /// The outcomes that a blend would have had.
@@ -25,15 +27,15 @@ pub fn outcomes(members: &[Vec<Outcome>], weights: &[f64]) -> Vec<Outcome> {
     members[0].iter().enumerate().map(point).collect()
 }
 
-/// Starts from the first method, mixed evenly with its `partner` if it has one, and keeps mixing in whichever
+/// Starts from the first method, mixed with its `partner` if it has one, and keeps mixing in whichever
 /// other helps most. A short trial is noisy, so the partner leaves, and others join, only on clear evidence.
 pub fn weigh(members: &[Vec<Outcome>], partner: Option<usize>, independent: f64) -> Vec<f64> {
     let judge = Judge { members, independent };
     let alone = mix(&vec![0.0; members.len()], 0, 1.0);
     let mut weights = alone.clone();
     if let Some(partner) = partner {
-        let (even, best) = (mix(&alone, partner, 0.5), judge.best(&alone, partner));
-        let paired = judge.towards(&even, &best);
+        let (usual, best) = (mix(&alone, partner, PARTNER), judge.best(&alone, partner));
+        let paired = judge.towards(&usual, &best);
         let gain = judge.gain(&alone, &paired);
         if gain.mean + gain.error >= LEAST_GAIN {
             weights = paired;

@@ -1,6 +1,7 @@
 //! What a forecast may look at: the past, as it was known at the origin.
 
 use crate::error::Result;
+use crate::forecast::pretrained;
 use crate::forecast::spec::{Task, Window};
 use crate::trace::Trace;
 use crate::trace::job_log::JobLog;
@@ -21,7 +22,7 @@ pub fn lookback(step: i64) -> usize {
 
 /// How many steps before the origin a [`History`] holds. The pretrained network and the profile read this far.
 pub fn reach(step: i64) -> usize {
-    lookback(step).max(2048)
+    lookback(step).max(pretrained::CONTEXT)
 }
 
 /// A target's series, and after it those of the task's inputs, all on one grid.

@@ -13,8 +13,8 @@ use crate::forecast::spec::Task;
 use crate::ml::network::chronos::{Chronos, FILES, Variate};
 use crate::trace::series::{Grid, Series};
 
-/// The steps that it reads. The cost grows in proportion.
-pub const CONTEXT: usize = 1024;
+/// The steps that it reads. Twice as many would cost twice as much.
+pub const CONTEXT: usize = 2048;
 /// With fewer observed steps than this, it has nothing to go by that a baseline lacks.
 pub const LEAST_OBSERVED: usize = 8;
 /// More threads gain little on matrices this small.

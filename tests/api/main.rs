@@ -7,6 +7,7 @@ mod durability;
 mod forecasts;
 mod formats;
 mod jobs;
+mod pretrained;
 mod server;
 mod sla;
 mod spec;
