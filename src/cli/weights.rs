@@ -1,9 +1,12 @@
 //! `tracecast weights`, the only place where anything is downloaded.
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use hf_hub::api::tokio::ApiBuilder;
+use hf_hub::api::tokio::{Api, ApiBuilder};
+use indicatif::ProgressBar;
 use tracecast::forecast::pretrained;
 use tracecast::ml::network::chronos::{Chronos, FILES};
 
@@ -22,15 +25,26 @@ pub async fn run(flags: Flags) -> anyhow::Result<()> {
     let folder = folder.context("you have no cache folder: give --weights-dir")?;
     if Chronos::load(&folder).is_err() {
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        // A file moves into place only when it is whole.
-        let staging = tempfile::tempdir_in(&folder)?;
-        let hub = ApiBuilder::from_env().with_cache_dir(staging.path().into()).build()?.model(MODEL.into());
+        let hub = ApiBuilder::from_env().build()?;
         for file in FILES {
-            let link = hub.get(file).await.with_context(|| format!("cannot fetch {file} of {MODEL}"))?;
-            std::fs::rename(link.canonicalize()?, folder.join(file))?;
+            fetch(&hub, file, &folder).await.with_context(|| format!("cannot fetch {file} of {MODEL}"))?;
         }
         Chronos::load(&folder).context("the files that were fetched cannot be read")?;
     }
     println!("The weights of {MODEL} (Apache-2.0) are in {}", folder.display());
+    Ok(())
+}
+
+/// The file goes straight to the folder, not through the hub's cache, and has its name only once it is whole.
+async fn fetch(hub: &Api, file: &str, folder: &Path) -> anyhow::Result<()> {
+    let mut reply = hub.client().get(hub.model(MODEL.into()).url(file)).send().await?.error_for_status()?;
+    // The service may run as another user.
+    let partial =
+        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o644)).tempfile_in(folder)?;
+    let mut writer = ProgressBar::new(reply.content_length().unwrap_or(0)).wrap_write(partial.as_file());
+    while let Some(bytes) = reply.chunk().await? {
+        writer.write_all(&bytes)?;
+    }
+    partial.persist(folder.join(file))?;
     Ok(())
 }

@@ -28,7 +28,10 @@ fn weights_are_found_when_they_arrive_and_missed_when_they_go() {
     assert_eq!((&forecast["members"], &forecast["fallback"]), (&json!({"pretrained": 1.0}), &json!(null)));
 
     // Random weights add nothing, so they are tried and dropped.
-    let auto = server.work("/models", json!({"name": "auto", "trace": "web", "target": "cpu"}));
+    let auto = server.work(
+        "/models",
+        json!({"name": "auto", "trace": "web", "target": "cpu", "horizon": 2, "max_segments": 1}),
+    );
     let has_it =
         |list: &serde_json::Value| list.as_array().unwrap().iter().any(|x| x["method"] == "pretrained");
     assert!(has_it(&auto["backtest"]["leaderboard"]) && !has_it(&auto["members"]), "{auto}");
