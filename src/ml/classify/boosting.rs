@@ -8,7 +8,7 @@ use super::tree::{self, Tree};
 use super::{Examples, logit, sigmoid};
 use crate::ml::Rng;
 
-const TREES: usize = 100;
+const TREES: usize = 200;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Boosting {
@@ -18,13 +18,15 @@ pub struct Boosting {
 
 impl Boosting {
     pub fn fit(examples: &Examples, rng: &mut Rng) -> Self {
+        // Rows come in bursts of near copies, so the evidence that a leaf needs grows with their number.
+        let evidence = examples.len() as f64 / 1000.0;
         let growth = Growth {
             max_depth: 6,
-            min_leaf_weight: 5.0,
+            min_leaf_weight: (evidence / 4.0).max(1.0),
             // Among many inputs most have near copies, and trees that differ average out more noise.
-            inputs_tried: (examples.width() / 5).max(8),
-            ridge: 1.0,
-            shrinkage: 0.1,
+            inputs_tried: (examples.width() / 10).max(4),
+            ridge: evidence.max(1.0),
+            shrinkage: 0.04,
         };
         let prior = logit((examples.class(true).len() + 1) as f64 / (examples.len() + 2) as f64);
         let (columns, mut scores) = (Binned::columns(examples), vec![prior; examples.len()]);

@@ -69,6 +69,16 @@ impl Metrics {
             confusion,
         }
     }
+
+    /// Of calling every row negative.
+    pub fn baseline(labels: &[bool]) -> Self {
+        Self::new(&vec![0.0; labels.len()], labels, 0.5)
+    }
+
+    /// Of knowing the answers.
+    pub fn ideal(labels: &[bool]) -> Self {
+        Self::new(&labels.iter().map(|&label| label.into()).collect::<Vec<_>>(), labels, 0.5)
+    }
 }
 
 /// What comes of calling every score from a threshold up positive.
