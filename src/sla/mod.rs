@@ -1,1 +1,19 @@
-//! Predicts which jobs will fail, and decides admission for profit.
+//! SLA risk: which jobs will fail, and whether accepting one is likely to pay.
+//!
+//! Data flows one way: records, their outcomes and features, a search on the earlier jobs, a calibrated model,
+//! and its evaluation on the later ones.
+
+mod alibaba;
+pub mod applicants;
+mod cohort;
+pub mod evaluation;
+pub mod features;
+pub mod history;
+pub mod model;
+mod outcome;
+mod pipeline;
+pub mod profit;
+mod recent;
+pub mod search;
+pub mod spec;
+pub mod training;
