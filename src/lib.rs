@@ -17,6 +17,8 @@ pub mod sla;
 
 pub mod scaling;
 
+pub mod chart;
+
 pub mod config;
 pub mod store;
 
