@@ -9,6 +9,7 @@ use arrow_array::types::Float64Type;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch};
 
 use crate::error::{Result, listed, quoted, refuse};
+use crate::trace::retention::{self, COUNTER_EVIDENCE, Keeping};
 use crate::trace::series::{Grid, Series};
 use crate::trace::timeline::{self, Pick, Rules, Timeline, known_at, times};
 
@@ -18,6 +19,24 @@ pub struct Run {
     pub series: String,
     pub target: String,
     pub samples: RecordBatch,
+}
+
+/// The first and the last millisecond of some runs, and how many samples they have.
+pub struct Extent {
+    pub first: i64,
+    pub last: i64,
+    pub samples: usize,
+}
+
+impl Extent {
+    pub fn of(runs: &[Run]) -> Option<Self> {
+        let times = runs.iter().map(|run| times(&run.samples));
+        Some(Self {
+            first: *times.clone().filter_map(<[_]>::first).min()?,
+            last: *times.clone().filter_map(<[_]>::last).max()?,
+            samples: times.map(<[_]>::len).sum(),
+        })
+    }
 }
 
 pub fn samples(times: Int64Array, values: Float64Array) -> RecordBatch {
@@ -58,6 +77,9 @@ pub fn interval<'a>(series: impl Iterator<Item = &'a RecordBatch>) -> Option<i64
 pub struct Metrics {
     series: BTreeMap<String, Arc<BTreeMap<String, Timeline>>>,
     targets: BTreeSet<String>,
+    keeping: Keeping,
+    /// The millisecond before which samples have been forgotten.
+    cutoff: Option<i64>,
 }
 
 impl Metrics {
@@ -69,6 +91,43 @@ impl Metrics {
             targets.entry(target.clone()).or_default().upsert::<SampleRules>(&blocks, as_of);
             self.targets.insert(target.clone());
         }
+        let cutoff = self.keeping.cutoff(as_of).max(self.cutoff);
+        if cutoff != self.cutoff || runs.iter().any(|run| times(&run.samples).first().copied() < cutoff) {
+            self.forget_before(cutoff);
+        }
+    }
+
+    /// Applies a live trace's rules, to what it has and to whatever arrives.
+    pub fn keep(&mut self, keeping: Keeping, as_of: i64) {
+        if std::mem::replace(&mut self.keeping, keeping) != keeping {
+            self.forget_before(keeping.cutoff(as_of));
+        }
+    }
+
+    fn forget_before(&mut self, cutoff: Option<i64>) {
+        self.cutoff = cutoff;
+        let Some(cutoff) = cutoff else { return };
+        self.series.retain(|_, targets| {
+            Arc::make_mut(targets).retain(|_, timeline| {
+                timeline.forget_before(cutoff);
+                timeline.first().is_some()
+            });
+            !targets.is_empty()
+        });
+    }
+
+    /// Everything from a millisecond on, as an upload would hold it.
+    pub fn runs_from(&self, time: i64) -> Vec<Run> {
+        let mut runs = Vec::new();
+        for (series, targets) in &self.series {
+            for (target, timeline) in targets.iter() {
+                let blocks =
+                    timeline.touching(time..i64::MAX).filter_map(|block| block.project(&[0, 1]).ok());
+                let run = |samples| Run { series: series.clone(), target: target.clone(), samples };
+                runs.extend(timeline::clip(blocks.collect(), &(time..i64::MAX)).into_iter().map(run));
+            }
+        }
+        runs
     }
 
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
@@ -102,12 +161,30 @@ impl Metrics {
 
     /// The second of a series' last value before a time.
     pub fn last_before(&self, series: &str, target: &str, time: i64) -> Option<i64> {
-        let blocks = self.series.get(series)?.get(target)?.touching(i64::MIN..time * 1000);
-        let mut samples = blocks.rev().flat_map(|block| {
-            let end = times(block).partition_point(|&sample| sample < time * 1000);
-            times(block)[..end].iter().zip(&values(block)[..end]).rev()
-        });
-        samples.find(|(_, value)| !value.is_nan()).map(|(sample, _)| sample.div_euclid(1000))
+        self.latest(series, target, time).map(|(time, _)| time)
+    }
+
+    /// The same, with the value.
+    pub fn latest(&self, series: &str, target: &str, time: i64) -> Option<(i64, f64)> {
+        let mut earlier = self.cells(series, target, i64::MIN..time * 1000).rev().peekable();
+        std::iter::from_fn(|| Some(self.read(earlier.next()?, earlier.peek().copied())))
+            .find(|(_, value)| !value.is_nan())
+            .map(|(time, value)| (time.div_euclid(1000), value))
+    }
+
+    /// Whether a series has a sample from some second on, and its last has a value, which a stale marker has not.
+    pub fn is_running(&self, series: &str, target: &str, since: i64) -> bool {
+        self.cells(series, target, since * 1000..i64::MAX)
+            .next_back()
+            .is_some_and(|(_, value)| !value.is_nan())
+    }
+
+    /// Whether a series that is not read as a counter behaves like one.
+    pub fn looks_like_counter(&self, series: &str, target: &str) -> bool {
+        let latest = self.cells(series, target, i64::MIN..i64::MAX).rev().take(COUNTER_EVIDENCE);
+        let mut values: Vec<_> = latest.map(|(_, value)| value).collect();
+        values.reverse();
+        !self.keeping.counter && retention::looks_like_counter(&values)
     }
 
     /// The sampling interval, going by the latest samples of some of the series.
@@ -131,16 +208,37 @@ impl Metrics {
         pick("target", self.targets.iter(), name.map(|name| (name, self.targets.get(name))))
     }
 
-    /// The values in a range of milliseconds, with their times, in order.
-    pub fn samples(&self, series: &str, target: &str, range: Range<i64>) -> impl Iterator<Item = (i64, f64)> {
+    /// What is stored in a range of milliseconds, in order.
+    fn cells(
+        &self,
+        series: &str,
+        target: &str,
+        range: Range<i64>,
+    ) -> impl DoubleEndedIterator<Item = (i64, f64)> {
         let timeline = self.series.get(series).and_then(|targets| targets.get(target));
         let Range { start, end } = range;
         let blocks = timeline.into_iter().flat_map(move |timeline| timeline.touching(start..end));
-        let samples = blocks.flat_map(move |block| {
-            let [from, to] = [start, end].map(|edge| times(block).partition_point(|&time| time < edge));
+        blocks.flat_map(move |block| {
+            let [from, to] =
+                [start, end.max(start)].map(|edge| times(block).partition_point(|&time| time < edge));
             times(block)[from..to].iter().copied().zip(values(block)[from..to].iter().copied())
-        });
-        samples.filter(|(_, value)| !value.is_nan())
+        })
+    }
+
+    /// A counter is stored as it came and made a rate here, so that its samples may arrive in any order.
+    fn read(&self, cell: (i64, f64), before: Option<(i64, f64)>) -> (i64, f64) {
+        if self.keeping.counter {
+            (cell.0, before.map_or(f64::NAN, |before| retention::rate(before, cell)))
+        } else {
+            cell
+        }
+    }
+
+    /// The values in a range of milliseconds, with their times, in order.
+    pub fn samples(&self, series: &str, target: &str, range: Range<i64>) -> impl Iterator<Item = (i64, f64)> {
+        let mut before = self.cells(series, target, i64::MIN..range.start).next_back();
+        let values = self.cells(series, target, range).map(move |cell| self.read(cell, before.replace(cell)));
+        values.filter(|(_, value)| !value.is_nan())
     }
 
     /// The mean of the samples in each step that is over by `as_of`.
@@ -174,6 +272,7 @@ fn pick<'a>(
                 listed(names)
             )
         }
+        None if names.len() == 0 => refuse!(NotEnoughData, "the trace has no samples yet"),
         None if names.len() == 1 => Ok(names.next().map_or("", String::as_str)),
         None => refuse!(
             InvalidField,

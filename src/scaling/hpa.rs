@@ -1,0 +1,106 @@
+//! Kubernetes' horizontal pod autoscaler, simulated tick by tick.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::trace::time::HOUR;
+
+/// Durations are in seconds.
+pub struct Hpa {
+    pub tick: i64,
+    pub startup: i64,
+    pub tolerance: f64,
+    pub stabilization: i64,
+    pub per_replica: f64,
+    pub min_replicas: f64,
+}
+
+/// The cost and the benefit of one way of scaling.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[schema(as = ReplayOutcome)]
+pub struct Outcome {
+    /// A replica counts from when it is ordered.
+    pub replica_hours: f64,
+    /// The share of the load that was beyond the ready replicas.
+    pub unserved: f64,
+    /// The share of the time in which any was.
+    pub time_short: f64,
+}
+
+impl Hpa {
+    /// The replicas ordered in each tick, given how many the metric asks for at its start.
+    /// Without a metric, the HPA changes nothing.
+    fn order(&self, asked: &[Option<f64>]) -> Vec<f64> {
+        let least = |replicas: f64| (replicas * (1.0 - 1e-12)).ceil().max(self.min_replicas);
+        let mut current = least(asked.iter().find_map(|asked| *asked).unwrap_or_default());
+        // A tick's advice is repeated until the tick ends, and the window runs from then.
+        let held = (self.stabilization as u64).div_ceil(self.tick as u64) as usize;
+        let mut advice = Vec::with_capacity(asked.len());
+        let tick = |asked: &Option<f64>| {
+            let is_far = |asked: &f64| (asked - current).abs() > self.tolerance * current * (1.0 + 1e-12);
+            let advised = asked.filter(is_far).map_or(current, least);
+            advice.push(advised);
+            let highest = advice.iter().rev().take(held + 1).copied().fold(advised, f64::max);
+            current = current.clamp(advised, highest);
+            current
+        };
+        asked.iter().map(tick).collect()
+    }
+
+    /// Ticks in which the load was not observed count for nothing.
+    pub fn run(&self, asked: &[Option<f64>], load: &[Option<f64>]) -> Outcome {
+        let ordered = self.order(asked);
+        // Replicas that are still starting are the first to be removed.
+        let ready = |tick: usize, delay: usize| {
+            ordered[tick.saturating_sub(delay)..=tick].iter().copied().fold(f64::INFINITY, f64::min)
+        };
+        let (delay, early) =
+            ((self.startup / self.tick) as usize, (self.startup % self.tick) as f64 / self.tick as f64);
+        let (mut replicas, mut total, mut unserved, mut short, mut ticks) = (0.0, 0.0, 0.0, 0.0, 0.0);
+        for (tick, load) in
+            load.iter().enumerate().filter_map(|(tick, load)| Some((tick, load.as_ref()?.max(0.0))))
+        {
+            for (share, delay) in [(early, delay + 1), (1.0 - early, delay)] {
+                let beyond = load * (1.0 - 1e-12) - ready(tick, delay) * self.per_replica;
+                unserved += share * beyond.max(0.0);
+                short += share * f64::from(beyond > 0.0);
+            }
+            (replicas, total, ticks) = (replicas + ordered[tick], total + load, ticks + 1.0);
+        }
+        Outcome {
+            replica_hours: replicas * self.tick as f64 / HOUR as f64,
+            unserved: unserved / f64::max(total, f64::MIN_POSITIVE),
+            time_short: short / f64::max(ticks, 1.0),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HPA: Hpa = Hpa {
+        tick: 60,
+        startup: 90,
+        tolerance: 0.1,
+        stabilization: 120,
+        per_replica: 10.0,
+        min_replicas: 1.0,
+    };
+
+    #[test]
+    fn scales_up_at_once_down_after_the_window_and_not_within_the_tolerance() {
+        let asked = [10.0, 11.0, 19.5, 5.0, 8.0, 5.0, 5.0, 0.0, 0.0, 0.0].map(Some);
+        assert_eq!(HPA.order(&asked), [10.0, 10.0, 20.0, 20.0, 20.0, 8.0, 8.0, 5.0, 5.0, 1.0]);
+        assert_eq!(HPA.order(&[Some(4.0), None, None, None, None]), [4.0; 5]);
+    }
+
+    #[test]
+    fn load_goes_unserved_while_replicas_start() {
+        let asked = [1.0, 3.0, 3.0, 3.0, 3.0].map(Some);
+        let outcome = HPA.run(&asked, &[Some(10.0), Some(30.0), Some(30.0), Some(30.0), None]);
+        // Twenty are unserved for a tick and a half, of a hundred in all.
+        assert!((outcome.unserved - 0.3).abs() < 1e-9);
+        assert_eq!((outcome.replica_hours, outcome.time_short), (10.0 / 60.0, 1.5 / 4.0));
+    }
+}
