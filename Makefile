@@ -2,7 +2,7 @@
 CARGO_FLAGS := --release --locked
 VENV := target/python
 
-.PHONY: build demo weights test bench evaluate selection openapi setup
+.PHONY: build demo weights test bench evaluate replay fleet selection openapi setup
 
 build: setup
 	cargo build $(CARGO_FLAGS)
@@ -13,7 +13,8 @@ demo: build
 weights: build
 	target/release/tracecast weights
 
-test: setup $(VENV)/lint
+test: setup $(VENV)/lint $(VENV)/grpc
+	scripts/install-packages.sh prometheus
 	cargo fmt --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
 	$(VENV)/bin/ruff check --quiet benches tests
@@ -27,6 +28,13 @@ bench: build $(VENV)/bench
 
 evaluate: build
 	python3 benches/evaluate.py "$(DATA)" $(ONLY)
+
+replay: build
+	python3 benches/replay.py "$(DATA)" $(ONLY)
+
+fleet: build
+	scripts/install-packages.sh prometheus
+	python3 benches/fleet.py
 
 selection: build
 	python3 benches/selection.py "$(DATA)"

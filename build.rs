@@ -1,7 +1,13 @@
-//! Records where libtorch is, so that the binary runs with no variable set.
+//! Compiles the protocol buffers, and records where libtorch is, so that the binary runs with no variable set.
 
 fn main() {
     println!("cargo::rerun-if-changed=migrations");
+    println!("cargo::rerun-if-changed=proto");
+    let protos =
+        protox::compile(["external_scaler.proto", "remote_write.proto"], ["proto"]).expect("they are valid");
+    let generator = tonic_prost_build::configure().build_client(false).build_transport(false);
+    generator.compile_fds(protos).expect("the build folder is writable");
+
     let folder = std::env::var("DEP_TCH_LIBTORCH_LIB").expect("torch-sys names its library folder");
     let folder = std::fs::canonicalize(folder).expect("libtorch is installed: run `make setup`");
     // A RUNPATH, unlike an RPATH, lets LD_LIBRARY_PATH swap in a libtorch that has CUDA.

@@ -22,7 +22,11 @@ as_root=()
 if has apt-get && "${as_root[@]}" true 2> /dev/null; then
   echo "Installing ${missing[*]}"
   "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  # Debian starts a Prometheus that listens on every address. The tests start their own, on loopback.
+  if [[ " ${missing[*]} " == *" prometheus "* ]]; then
+    "${as_root[@]}" systemctl disable --now prometheus 2> /dev/null || true
+  fi
 else
   echo "Some packages are missing. On Debian or Ubuntu, run:" >&2
   echo "  sudo apt-get install ${missing[*]}" >&2

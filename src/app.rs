@@ -12,6 +12,7 @@ use tokio_util::task::TaskTracker;
 use crate::config::Config;
 use crate::error::{Code, Error, Result, refuse};
 use crate::forecast::pretrained;
+use crate::service::clock::Clock;
 use crate::service::{Service, compute};
 use crate::store::Store;
 use crate::store::local::LocalPostgres;
@@ -33,6 +34,10 @@ pub struct App {
 impl App {
     /// Starts the API and the workers.
     pub async fn serve(config: Config) -> Result<Self> {
+        Self::serve_by(Clock::Wall, config).await
+    }
+
+    pub async fn serve_by(clock: Clock, config: Config) -> Result<Self> {
         let listen = config.listen;
         if !listen.ip().to_canonical().is_loopback() && config.token.is_none() {
             refuse!(
@@ -45,7 +50,7 @@ impl App {
                 "cannot listen on {listen} ({error}): choose another address with `--listen`"
             ))
         })?;
-        Self::start(config, Some(listener)).await
+        Self::start(config, clock, Some(listener)).await
     }
 
     /// Starts workers alone.
@@ -53,10 +58,10 @@ impl App {
         if config.database_url.is_none() {
             refuse!(InvalidField, "a worker shares the API's database: set DATABASE_URL");
         }
-        Self::start(config, None).await
+        Self::start(config, Clock::Wall, None).await
     }
 
-    async fn start(config: Config, listener: Option<TcpListener>) -> Result<Self> {
+    async fn start(config: Config, clock: Clock, listener: Option<TcpListener>) -> Result<Self> {
         if let Some(folder) = config.weights_dir.clone().or_else(pretrained::default_folder) {
             pretrained::look_in(&folder);
             // Loaded now, so that the first forecast does not wait for it.
@@ -64,10 +69,10 @@ impl App {
         }
         let (options, postgres) = database(&config).await?;
         let store = Store::open(options).await?;
-        let service = Service::new(config, store.clone(), listener.is_some()).await?;
+        let service = Service::new(config, store.clone(), clock, listener.is_some()).await?;
 
-        let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
-        tasks.spawn(service.clone().follow(stop.clone()));
+        let (tasks, stop) = (TaskTracker::new(), service.stop.clone());
+        tasks.spawn(service.clone().run());
         for _ in 0..service.config.workers {
             tasks.spawn(worker::run(service.clone(), stop.clone()));
         }

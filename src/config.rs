@@ -17,6 +17,7 @@ use crate::error::{Code, Result, refuse};
 pub struct Config {
     pub listen: SocketAddr,
     pub token: Option<String>,
+    pub scaler_token: Option<String>,
     pub database_url: Option<String>,
     pub data_dir: Option<PathBuf>,
     pub weights_dir: Option<PathBuf>,
@@ -30,6 +31,23 @@ pub struct Config {
     pub max_request_mb: u16,
     pub max_requests: usize,
     pub timeout_seconds: u16,
+    pub max_live_series: usize,
+    pub forecast_budget: f64,
+    pub sources: BTreeMap<String, Source>,
+}
+
+/// A Prometheus that traces may follow. Only the settings name addresses, so no caller can choose one.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    pub url: String,
+    pub bearer_token: Option<String>,
+    pub bearer_token_file: Option<PathBuf>,
+    pub username: Option<String>,
+    pub password: Option<String>,
+    pub ca_file: Option<PathBuf>,
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
 }
 
 impl Default for Config {
@@ -37,6 +55,7 @@ impl Default for Config {
         Self {
             listen: ([127, 0, 0, 1], 8080).into(),
             token: None,
+            scaler_token: None,
             database_url: None,
             data_dir: None,
             weights_dir: None,
@@ -50,6 +69,9 @@ impl Default for Config {
             max_request_mb: 32,
             max_requests: 1024,
             timeout_seconds: 60,
+            max_live_series: 2000,
+            forecast_budget: 0.5,
+            sources: BTreeMap::new(),
         }
     }
 }
@@ -57,16 +79,16 @@ impl Default for Config {
 impl Config {
     pub fn load(file: Option<&Path>, flags: impl Serialize) -> Result<Self> {
         // Variables stay text until a setting asks for a number, so that a token of digits survives.
-        let variables = |env: Env| -> BTreeMap<String, String> {
-            env.iter()
-                .filter(|(_, value)| !value.is_empty())
-                .map(|(key, value)| (key.as_str().to_lowercase(), value))
-                .collect()
+        let variables = |env: Env| {
+            let set = env.iter().filter(|(_, value)| !value.is_empty());
+            set.fold(Figment::new(), |all, (key, value)| {
+                all.merge(Serialized::default(&key.as_str().to_lowercase(), value))
+            })
         };
         let config: Self = file
             .map_or_else(Figment::new, |file| Figment::from(Toml::file_exact(file)))
-            .merge(Serialized::defaults(variables(Env::raw().only(&["DATABASE_URL"]))))
-            .merge(Serialized::defaults(variables(Env::prefixed("TRACECAST_").ignore(&["config"]))))
+            .merge(variables(Env::raw().only(&["DATABASE_URL"])))
+            .merge(variables(Env::prefixed("TRACECAST_").ignore(&["config"]).split("__")))
             .merge(Serialized::defaults(flags))
             .extract_lossy()
             .map_err(|error| {
@@ -79,6 +101,7 @@ impl Config {
         let counts = [
             ("job_attempts", config.job_attempts.into()),
             ("job_lease_seconds", config.job_lease_seconds.into()),
+            ("max_live_series", config.max_live_series),
             ("max_uploads", config.max_uploads),
             ("max_requests", config.max_requests),
             ("timeout_seconds", config.timeout_seconds.into()),
@@ -86,8 +109,19 @@ impl Config {
         if let Some((name, _)) = counts.iter().find(|(_, count)| !(1..=1_000_000).contains(count)) {
             refuse!(InvalidField, "the setting `{name}` must be from 1 to a million");
         }
-        if config.token.as_ref().is_some_and(|token| token.trim().is_empty()) {
-            refuse!(InvalidField, "the setting `token` is empty: give it a secret, or remove it");
+        for (name, token) in [("token", &config.token), ("scaler_token", &config.scaler_token)] {
+            if token.as_ref().is_some_and(|token| token.trim().is_empty()) {
+                refuse!(InvalidField, "the setting `{name}` is empty: give it a secret, or remove it");
+            }
+        }
+        if config.scaler_token.is_some() && config.token.is_none() {
+            refuse!(InvalidField, "the setting `scaler_token` protects nothing alone: set `token` too");
+        }
+        if config.forecast_budget != 0.0 && !(0.01..=1.0).contains(&config.forecast_budget) {
+            refuse!(
+                InvalidField,
+                "the setting `forecast_budget` is a share of one core: give 0, or from 0.01 to 1"
+            );
         }
         Ok(config)
     }
@@ -103,6 +137,10 @@ impl Config {
 
     pub fn max_upload_bytes(&self) -> u64 {
         u64::from(self.max_upload_mb) << 20
+    }
+
+    pub fn max_request_bytes(&self) -> usize {
+        usize::from(self.max_request_mb) << 20
     }
 
     pub fn timeout(&self) -> Duration {

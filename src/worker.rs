@@ -7,10 +7,10 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::progress::Monitor;
 use crate::service::jobs::Product;
-use crate::service::{Service, compute};
+use crate::service::{Service, in_background};
 use crate::store::jobs::Claim;
 
 /// The backstop for notifications that were missed, and the pace at which lost jobs are looked for.
@@ -78,12 +78,5 @@ async fn attend(service: &Service, claim: &Claim, stop: &CancellationToken) {
 
 async fn produce(service: &Service, claim: &Claim, monitor: Arc<Monitor>) -> Result<Product> {
     let (material, claim) = (service.material(claim).await?, claim.clone());
-    compute(move || {
-        // On Linux a nice value belongs to one thread, so training yields the cores to serving.
-        let yielding = |_| _ = rustix::process::setpriority_process(None, 19);
-        let pool =
-            rayon::ThreadPoolBuilder::new().thread_name(|_| "job".into()).start_handler(yielding).build();
-        pool.map_err(Error::internal)?.install(|| claim.perform(&material, monitor.whole()))
-    })
-    .await
+    in_background(0, move || claim.perform(&material, monitor.whole())).await
 }

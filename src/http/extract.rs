@@ -12,6 +12,22 @@ use crate::service::compute;
 /// Parsing more than this would hold up the async runtime.
 const SMALL_BODY: usize = 64 << 10;
 
+/// A body as it came.
+pub struct Raw(pub Bytes);
+
+impl<S: Sync + Send> FromRequest<S> for Raw {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        Bytes::from_request(request, state).await.map(Self).map_err(|rejection| match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Code::TooLarge.because("the body is over `max_request_mb`: send less, or raise that setting")
+            }
+            _ => Code::MalformedRequest.because("the body was cut off: send it again"),
+        })
+    }
+}
+
 /// A JSON body, whatever its Content-Type, so that plain `curl -d` works.
 pub struct Body<T>(pub T);
 
@@ -19,12 +35,7 @@ impl<S: Sync + Send, T: DeserializeOwned + Send + 'static> FromRequest<S> for Bo
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let bytes =
-            Bytes::from_request(request, state).await.map_err(|rejection| match rejection.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => Code::TooLarge
-                    .because("the body is over `max_request_mb`: send less, or raise that setting"),
-                _ => Code::MalformedRequest.because("the body was cut off: send it again"),
-            })?;
+        let Raw(bytes) = Raw::from_request(request, state).await?;
         if bytes.len() <= SMALL_BODY { parse(&bytes) } else { compute(move || parse(&bytes)).await }.map(Self)
     }
 }

@@ -1,16 +1,21 @@
 //! The HTTP API: one file a resource, and one route table that also yields the OpenAPI spec.
 
 mod extract;
+mod feeds;
 mod guard;
 mod health;
 mod jobs;
+mod keda;
 mod limits;
+mod metrics;
 mod models;
 mod predict;
 mod problem;
+mod scalers;
 mod sla;
 mod spec;
 mod traces;
+mod upkeep;
 mod upload;
 mod versions;
 
@@ -52,12 +57,26 @@ fn routes(config: &Config) -> (Router<Arc<Service>>, OpenApi) {
         .routes(routes!(jobs::show))
         .routes(routes!(jobs::assignments))
         .routes(routes!(jobs::cancel))
+        .routes(routes!(upkeep::show, upkeep::put))
+        .routes(routes!(upkeep::retrain))
+        .routes(routes!(upkeep::forecasts))
+        .routes(routes!(feeds::list))
+        .routes(routes!(feeds::put, feeds::show, feeds::delete))
+        .routes(routes!(scalers::put_override, scalers::delete_override))
+        .routes(routes!(scalers::replay_scaler))
+        .routes(routes!(scalers::replay_trace))
         .merge(sla::routes());
-    let uploads = Routes::new().routes(routes!(upload::create)).routes(routes!(upload::append));
-    let guarded = guard::protect(
-        limits::on_requests(requests, config).merge(limits::on_uploads(uploads, config)),
-        config,
-    );
+    let uploads = Routes::new()
+        .routes(routes!(upload::create))
+        .routes(routes!(upload::append))
+        .routes(routes!(feeds::write));
+    // With a limit of their own, so that a flood of other requests cannot stop an autoscaler.
+    let scalers = Routes::new()
+        .routes(routes!(scalers::list))
+        .routes(routes!(scalers::put, scalers::read, scalers::delete))
+        .routes(routes!(metrics::read));
+    let limited = limits::on_requests(requests, config).merge(limits::on_requests(scalers, config));
+    let guarded = guard::Guard::new(config).protect(limited.merge(limits::on_uploads(uploads, config)));
     // Probes come with any Host and no token, and must be answered under any load.
     let (router, api) =
         guarded.routes(routes!(health::live)).routes(routes!(health::ready)).split_for_parts();
@@ -75,6 +94,7 @@ pub fn router(service: Arc<Service>) -> Router {
     let docs = docs.config(utoipa_swagger_ui::Config::default().validator_url("none"));
     router
         .merge(docs)
+        .merge(keda::routes(service.clone()))
         .route("/", get(Redirect::temporary("/docs/")))
         .fallback(async |uri: Uri| {
             Code::NotFound
@@ -85,9 +105,10 @@ pub fn router(service: Arc<Service>) -> Router {
                 .because(format!("this route does not take {method}: /docs lists the methods"))
         })
         .layer((
+            axum::middleware::from_fn_with_state(service.clone(), metrics::count),
             TraceLayer::new_for_http().on_failure(()),
             CatchPanicLayer::custom(|_| Error::internal("a request panicked").into_response()),
-            DefaultBodyLimit::max(usize::from(service.config.max_request_mb) << 20),
+            DefaultBodyLimit::max(service.config.max_request_bytes()),
         ))
         .with_state(service)
 }

@@ -1,48 +1,78 @@
 //! Forecasts.
 
 use axum::extract::State;
-use axum::http::HeaderValue;
 use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, HeaderValue};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::Shared;
 use super::extract::{Body, Query};
+use super::traces::{csv_reply, wants_csv};
 use crate::error::{Code, Result, quoted};
-use crate::service::predict::Request;
+use crate::service::predict::{Names, Request};
 use crate::service::reply::Reply;
-use crate::trace::time::Time;
+use crate::trace::export::ReplyFormat;
+use crate::trace::time::{Seconds, Time};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Scalars {
-    model: String,
+    /// Required, unless `trace` is given.
+    model: Option<String>,
+    /// A trace to forecast at once, with no trained model.
+    trace: Option<String>,
+    /// With `trace`, as for a model.
+    target: Option<String>,
+    /// With `trace`, as for a model.
+    resource: Option<String>,
+    /// With `trace`, as for a model.
+    #[param(inline)]
+    step: Option<Seconds>,
+    /// With `trace`, as for a model.
+    horizon: Option<usize>,
     /// A stored series. Needed where the trace has several.
     series: Option<String>,
+    /// Every series of the trace, each with its own outcome.
+    #[serde(default)]
+    all_series: bool,
     /// The start of the first step. By default the end of the last complete one.
     #[param(inline)]
     at: Option<Time>,
     /// Comma-separated levels from 0.01 to 0.99. By default 0.1,0.5,0.9.
     quantiles: Option<String>,
+    /// By default CSV if the `Accept` header is `text/csv`, and otherwise JSON.
+    #[param(inline)]
+    format: Option<ReplyFormat>,
 }
 
 /// Forecast stored or inline data
 ///
 /// Incoming data is matched to the stored centroids, and each segment's network forecasts its part.
+/// With a list of series the reply is `Forecasts`.
 #[utoipa::path(post, path = "/predict", tag = "forecasts", operation_id = "predict", request_body = Request,
     responses((status = OK, description = "The total, and each segment", body = Reply)))]
-pub async fn by_post(State(service): Shared, Body(request): Body<Request>) -> Result<Response> {
-    let json = service.predict(request).await?;
-    Ok(([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], json).into_response())
+pub async fn by_post(
+    State(service): Shared,
+    headers: HeaderMap,
+    Body(request): Body<Request>,
+) -> Result<Response> {
+    let is_csv = wants_csv(request.format, &headers);
+    let body = service.predict(Request { format: is_csv.then_some(ReplyFormat::Csv), ..request }).await?;
+    if is_csv {
+        return Ok(csv_reply(body.into()));
+    }
+    Ok(([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response())
 }
 
 /// Forecast a stored series
 #[utoipa::path(get, path = "/predict", tag = "forecasts", operation_id = "predict_stored", params(Scalars),
     responses((status = OK, description = "The total, and each segment", body = Reply)))]
-pub async fn by_get(service: Shared, Query(query): Query<Scalars>) -> Result<Response> {
-    let Scalars { model, series, at, quantiles } = query;
+pub async fn by_get(service: Shared, headers: HeaderMap, Query(query): Query<Scalars>) -> Result<Response> {
+    let Scalars { model, trace, target, resource, step, horizon, series, all_series, at, quantiles, format } =
+        query;
     let level = |text: &str| {
         text.trim().parse().map_err(|_| {
             Code::InvalidField
@@ -50,5 +80,21 @@ pub async fn by_get(service: Shared, Query(query): Query<Scalars>) -> Result<Res
         })
     };
     let quantiles = quantiles.map(|list| list.split(',').map(level).collect()).transpose()?;
-    by_post(service, Body(Request { model, series, at, quantiles, ..Request::default() })).await
+    let (series, history, records) = (series.map(Names::One), None, None);
+    let request = Request {
+        model,
+        trace,
+        target,
+        resource,
+        step,
+        horizon,
+        series,
+        all_series,
+        at,
+        quantiles,
+        history,
+        records,
+        format,
+    };
+    by_post(service, headers, Body(request)).await
 }

@@ -24,7 +24,7 @@ pub struct Problem {
 
 fn status(code: Code) -> StatusCode {
     match code {
-        Code::MalformedRequest => StatusCode::BAD_REQUEST,
+        Code::MalformedRequest | Code::TooManySeries => StatusCode::BAD_REQUEST,
         Code::InvalidField | Code::InvalidFile | Code::NotEnoughData | Code::SeenInTraining => {
             StatusCode::UNPROCESSABLE_ENTITY
         }
@@ -34,9 +34,13 @@ fn status(code: Code) -> StatusCode {
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Code::NameTaken | Code::InUse | Code::AlreadyFinished => StatusCode::CONFLICT,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::TimedOut | Code::Overloaded | Code::DatabaseUnavailable | Code::Interrupted => {
-            StatusCode::SERVICE_UNAVAILABLE
-        }
+        Code::UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+        Code::StaleData
+        | Code::SourceUnavailable
+        | Code::TimedOut
+        | Code::Overloaded
+        | Code::DatabaseUnavailable
+        | Code::Interrupted => StatusCode::SERVICE_UNAVAILABLE,
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }

@@ -5,6 +5,9 @@ use utoipa::openapi::{ContentBuilder, OpenApi, Ref, ResponseBuilder};
 
 use super::problem::{self, Problem};
 use crate::extraction::analysis::Analysis;
+use crate::scaling::replay::Replay;
+use crate::service::reply::Many;
+use crate::service::upkeep::Verdict;
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -12,7 +15,7 @@ use crate::extraction::analysis::Analysis;
         title = "Tracecast",
         description = "Forecasts cloud and HPC workloads. Upload a trace, train a model, then ask `/predict`."
     ),
-    components(schemas(Problem, Analysis))
+    components(schemas(Problem, Replay, Verdict, Many, Analysis))
 )]
 struct Base;
 

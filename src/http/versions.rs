@@ -21,12 +21,12 @@ pub struct VersionList {
 #[into_params(parameter_in = Query)]
 pub struct Pruning {
     /// How many of the newest versions to keep. The active one is always kept.
-    keep: u32,
+    pub keep: u32,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct Pruned {
-    deleted: Vec<i32>,
+    pub deleted: Vec<i32>,
 }
 
 /// List a model's versions

@@ -1,28 +1,32 @@
-//! The traces and models that are held in memory, so that serving never waits for the database.
+//! The traces, models and scalers that are held in memory, so that serving never waits for the database.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
-use tokio_util::sync::CancellationToken;
+use tokio::sync::Notify;
 
-use super::{Service, compute};
-use crate::error::{Code, Result};
+use super::feeds::{Feed, Live};
+use super::scalers::Scaler;
+use super::{Service, compute, sla};
+use crate::error::{Code, Error, Result};
 use crate::forecast::model::Model;
 use crate::store::models::Active;
 use crate::store::traces::{Head, StoredUpload};
 use crate::store::{Change, Store};
-use crate::trace::{Trace, Upload, chunk};
+use crate::trace::{Data, Trace, Upload, chunk};
 
 /// The backstop for notifications that were missed.
 const POLL: Duration = Duration::from_secs(5);
-/// How long a trace that no model uses stays in memory.
+/// How long a trace that nothing uses stays in memory.
 const IDLE: Duration = Duration::from_secs(600);
 
 pub struct Snapshot {
     pub head: Head,
     pub trace: Trace,
+    /// What makes the trace live, if anything does.
+    pub feed: Option<Arc<Feed>>,
 }
 
 /// Where the latest snapshot of one trace is kept.
@@ -33,24 +37,47 @@ pub struct Slot {
     used: Mutex<Instant>,
 }
 
+fn deleted() -> Error {
+    Code::NotFound.because("the trace has just been deleted")
+}
+
 impl Slot {
     pub fn get(&self) -> Option<Arc<Snapshot>> {
         self.snapshot.read().clone()
     }
 
+    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        self.get().ok_or_else(deleted)
+    }
+
+    /// After an upload, which leaves the feed as it was.
     pub fn set(&self, head: Head, trace: Trace) -> Arc<Snapshot> {
-        let snapshot = Arc::new(Snapshot { head, trace });
-        let mut current = self.snapshot.write();
-        if current.as_ref().is_none_or(|current| current.head.revision < head.revision) {
+        self.replace(Snapshot { head, trace, feed: self.get().and_then(|before| before.feed.clone()) })
+    }
+
+    fn replace(&self, snapshot: Snapshot) -> Arc<Snapshot> {
+        let (snapshot, mut current) = (Arc::new(snapshot), self.snapshot.write());
+        if current.as_ref().is_none_or(|current| current.head.revision < snapshot.head.revision) {
             *current = Some(snapshot.clone());
         }
         snapshot
     }
 }
 
-/// A model's active version, with its trace.
+/// Tells apart the models whose forecasts are cached.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Identity {
+    /// A model's id and version.
+    Trained(i64, i32),
+    /// A trace's id, and the task.
+    Instant(i64, Arc<str>),
+}
+
+/// A model with its trace.
 pub struct Served {
-    pub active: Active,
+    pub identity: Identity,
+    /// The version, unless the model needed no training.
+    pub active: Option<Active>,
     pub model: Model,
     pub trace: Arc<Slot>,
 }
@@ -60,7 +87,12 @@ pub struct Catalog {
     serving: bool,
     traces: Mutex<HashMap<i64, Arc<Slot>>>,
     models: RwLock<HashMap<String, Arc<Served>>>,
+    scalers: RwLock<BTreeMap<String, Arc<Scaler>>>,
+    feeds: RwLock<BTreeMap<String, Arc<Live>>>,
+    pub(super) classifiers: sla::Classifiers,
     refreshing: tokio::sync::Mutex<()>,
+    /// Signalled when there may be something new to forecast.
+    pub refreshed: Notify,
 }
 
 impl Catalog {
@@ -70,12 +102,36 @@ impl Catalog {
             serving,
             traces: Mutex::default(),
             models: RwLock::default(),
+            scalers: RwLock::default(),
+            feeds: RwLock::default(),
+            classifiers: Default::default(),
             refreshing: Default::default(),
+            refreshed: Notify::new(),
         }
     }
 
     pub fn model(&self, name: &str) -> Option<Arc<Served>> {
         self.models.read().get(name).cloned()
+    }
+
+    pub fn models(&self) -> Vec<Arc<Served>> {
+        self.models.read().values().cloned().collect()
+    }
+
+    pub fn scaler(&self, name: &str) -> Option<Arc<Scaler>> {
+        self.scalers.read().get(name).cloned()
+    }
+
+    pub fn scalers(&self) -> Vec<Arc<Scaler>> {
+        self.scalers.read().values().cloned().collect()
+    }
+
+    pub fn feed(&self, trace: &str) -> Option<Arc<Live>> {
+        self.feeds.read().get(trace).cloned()
+    }
+
+    pub fn feeds(&self) -> Vec<Arc<Live>> {
+        self.feeds.read().values().cloned().collect()
     }
 
     pub fn slot(&self, id: i64) -> Arc<Slot> {
@@ -107,66 +163,111 @@ impl Catalog {
             Some(snapshot) if snapshot.head.revision >= head.revision => return Ok(snapshot),
             base => base,
         };
-        let uploads = self.store.uploads(base.as_ref().map_or(0, |base| base.head.revision), head).await?;
-        let trace = compute(move || replay(base.map(|base| base.trace.clone()), uploads)).await?;
-        Ok(slot.set(head, trace))
+        let uploads = self
+            .store
+            .uploads(head.id, base.as_ref().map_or(0, |base| base.head.revision) + 1..=i32::MAX)
+            .await?;
+        let head = Head { revision: uploads.last().ok_or_else(deleted)?.0, ..head };
+        let feed: Option<Arc<Feed>> = self.store.feed(head.id).await?;
+        let load = move || {
+            let mut trace = replay(base.map(|base| base.trace.clone()), uploads)?;
+            if let Data::Metrics(metrics) = &mut trace.data {
+                metrics.keep(feed.as_ref().map(|feed| feed.keeping()).unwrap_or_default(), trace.as_of);
+            }
+            Ok(Snapshot { head, trace, feed })
+        };
+        Ok(slot.replace(compute(load).await?))
     }
 
     /// Brings memory into line with the database.
     pub async fn refresh(&self) -> Result<()> {
         let _refreshing = self.refreshing.lock().await;
-        let actives = if self.serving { self.store.active_models().await? } else { Vec::new() };
+        let (actives, scalers, feeds) = if self.serving {
+            tokio::try_join!(self.store.active_models(), self.store.scalers(), self.store.live_traces())?
+        } else {
+            Default::default()
+        };
         let heads: HashMap<_, _> =
             self.store.trace_heads().await?.into_iter().map(|head| (head.id, head)).collect();
-        let names: std::collections::HashSet<_> = actives.iter().map(|active| active.name.clone()).collect();
+
+        let names: HashSet<_> = actives.iter().map(|active| active.name.clone()).collect();
         self.models.write().retain(|name, _| names.contains(name));
+        self.classifiers.retain(&names);
         for active in actives {
             let (name, Some(&head)) = (active.name.clone(), heads.get(&active.trace_id)) else { continue };
-            match self.serve(active, head).await {
-                Err(error) if error.code == Code::DatabaseUnavailable => return Err(error),
-                // One model that cannot be loaded must not hold up the others.
-                Err(error) => tracing::error!(model = name, "cannot load: {error}"),
-                Ok(()) => {}
-            }
+            unless_broken(&name, self.serve(active, head).await)?;
         }
+
+        let mut live = BTreeMap::new();
+        for (id, name) in feeds {
+            let Some(&head) = heads.get(&id) else { continue };
+            unless_broken(&name, self.trace(head).await)?;
+            let known = self.feed(&name).filter(|live| live.trace_id == id);
+            live.insert(name.clone(), known.unwrap_or_else(|| Arc::new(Live::new(name, id, self.slot(id)))));
+        }
+        *self.feeds.write() = live;
+
+        let mut current = BTreeMap::new();
+        for row in scalers {
+            let (name, head) = (row.name.clone(), row.trace_id.and_then(|id| heads.get(&id)));
+            if let Some(&head) = head {
+                unless_broken(&name, self.trace(head).await)?;
+            }
+            let known = self.scaler(&name).filter(|scaler| scaler.row == row);
+            let scaler = known.map_or_else(|| Scaler::new(row, head.map(|head| self.slot(head.id))), Ok);
+            current.extend(unless_broken(&name, scaler)?.map(|scaler| (name, scaler)));
+        }
+        *self.scalers.write() = current;
+
         let is_wanted = |id, slot: &Arc<Slot>| {
             let idle = slot.used.lock().elapsed();
             Arc::strong_count(slot) > 1 || idle < if heads.contains_key(&id) { IDLE } else { POLL }
         };
         self.traces.lock().retain(|&id, slot| is_wanted(id, slot));
+        self.refreshed.notify_one();
         Ok(())
     }
 
     async fn serve(&self, active: Active, head: Head) -> Result<()> {
         self.trace(head).await?;
-        if self.model(&active.name).is_none_or(|served| served.active != active)
+        if sla::is_key(&active.name) {
+            return self.classifiers.serve(&self.store, active, self.slot(head.id)).await;
+        }
+        let identity = Identity::Trained(active.id, active.version);
+        if self.model(&active.name).is_none_or(|served| served.identity != identity)
             && let Some(saved) = self.store.saved_model(active.id, active.version).await?
         {
-            let model = compute(move || Model::load(&saved)).await?;
-            self.models
-                .write()
-                .insert(active.name.clone(), Arc::new(Served { active, model, trace: self.slot(head.id) }));
+            let (name, model) = (active.name.clone(), compute(move || Model::load(&saved)).await?);
+            let served = Served { identity, active: Some(active), model, trace: self.slot(head.id) };
+            self.models.write().insert(name, Arc::new(served));
         }
         Ok(())
     }
 }
 
-fn replay(mut trace: Option<Trace>, uploads: Vec<StoredUpload>) -> Result<Trace> {
-    let any = !uploads.is_empty();
-    for StoredUpload { manifest, chunks } in uploads {
+/// One thing that cannot be loaded must not hold up the others.
+fn unless_broken<T>(name: &str, loaded: Result<T>) -> Result<Option<T>> {
+    match loaded {
+        Err(error) if error.code == Code::DatabaseUnavailable => Err(error),
+        loaded => Ok(loaded.inspect_err(|error| tracing::error!(name, "cannot load: {error}")).ok()),
+    }
+}
+
+fn replay(mut trace: Option<Trace>, uploads: Vec<(i32, StoredUpload)>) -> Result<Trace> {
+    for (_, StoredUpload { manifest, chunks }) in uploads {
         let upload = Upload { rows: chunk::decode(manifest.kind, &chunks)?, manifest };
         match &mut trace {
             Some(trace) => trace.append(&upload)?,
             None => trace = Some(Trace::new(&upload)?),
         }
     }
-    trace.filter(|_| any).ok_or_else(|| Code::NotFound.because("the trace has just been deleted"))
+    trace.ok_or_else(deleted)
 }
 
 impl Service {
-    /// Follows the changes that other processes make, until told to stop.
-    pub async fn follow(self: Arc<Self>, stop: CancellationToken) {
-        let changed = tokio::sync::Notify::new();
+    /// Follows the changes that other processes make.
+    pub(super) async fn follow(&self) {
+        let changed = Notify::new();
         let listen = async {
             loop {
                 if let Ok(mut changes) = self.store.listen().await {
@@ -185,6 +286,6 @@ impl Service {
                 }
             }
         };
-        tokio::select! { () = listen => {}, () = refresh => {}, () = stop.cancelled() => {} }
+        tokio::join!(listen, refresh);
     }
 }

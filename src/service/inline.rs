@@ -9,23 +9,10 @@ use crate::error::{Code, Error, Result, listed, quoted, refuse};
 use crate::forecast::history::Channels;
 use crate::forecast::spec::Task;
 use crate::trace::import::{self, Format, LARGEST, Options};
+use crate::trace::records::CANONICAL;
 use crate::trace::series::Series;
 use crate::trace::time::{Text, Time};
 use crate::trace::{Kind, Trace};
-
-const CANONICAL: [&str; 11] = [
-    "job_id",
-    "submit",
-    "start",
-    "end",
-    "processors",
-    "requested_time",
-    "user",
-    "queue",
-    "state",
-    "requested_memory",
-    "gpus",
-];
 
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -99,6 +86,7 @@ pub fn trace_of(records: &[Record], stored: &Trace, task: &Task, at: Option<Time
     let options = Options {
         as_of: at.map(|at| at.min(Time::now())),
         format: Some(Format::JobsCsv),
+        pseudonyms: stored.traits.pseudonyms.clone(),
         ..Options::default()
     };
     let import = import::read_strictly(

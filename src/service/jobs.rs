@@ -5,18 +5,21 @@ use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
 use super::models::ModelVersion;
-use super::{Service, check_name, compute, sla};
+use super::{Service, check_name, compute, sla, upkeep};
 use crate::error::{Code, Error, Result, refuse};
 use crate::extraction::analysis::{self, Analysis};
 use crate::extraction::segments::Segment;
 use crate::forecast::backtest::Backtest;
-use crate::forecast::model::Saved;
+use crate::forecast::model::{Model, Saved};
 use crate::forecast::report::Report;
 use crate::forecast::spec::Spec;
 use crate::forecast::training;
 use crate::progress::Share;
+use crate::scaling::replay::{self, Replay};
+use crate::scaling::upkeep::{Candidate, Retraining};
 use crate::store::jobs::{self, Claim, Filter, Job, Kind, State, Subject};
 use crate::store::models;
+use crate::store::upkeep::describe_version;
 use crate::trace::Trace;
 use crate::trace::time::Time;
 
@@ -36,29 +39,46 @@ pub struct Material {
     /// The segments that the model or the trace had before.
     earlier: Vec<Segment>,
     related: Vec<Trace>,
+    /// The version that a retraining challenges, unless it has been deleted.
+    challenged: Option<Saved>,
 }
 
 /// What a job computed, ready to publish.
 pub enum Product {
     Analysis(Analysis),
     Backtest(Backtest),
-    Model { name: String, saved: Saved, report: Box<Report> },
+    Candidate(Box<Candidate>),
+    Model { saved: Saved, report: Box<Report> },
+    Replay(Box<Replay>),
     Sla(Box<sla::Trained>),
 }
 
 impl Claim {
     /// The job's whole computation. It touches nothing but its material, so it can run anywhere and be repeated.
-    pub fn perform(&self, Material { trace, earlier, related }: &Material, share: Share) -> Result<Product> {
+    pub fn perform(&self, material: &Material, share: Share) -> Result<Product> {
+        let Material { trace, earlier, related, challenged } = material;
         Ok(match self.kind {
             Kind::Analysis => {
                 Product::Analysis(self.parse::<analysis::Request>()?.run(trace, earlier, share)?)
             }
             Kind::Backtest => Product::Backtest(training::backtest(trace, &self.parse()?, share)?),
+            Kind::Replay => Product::Replay(Box::new(self.parse::<replay::Request>()?.run(trace, share)?)),
+            Kind::Retraining => {
+                let Some(active) = challenged else {
+                    refuse!(NotFound, "the version to challenge was deleted")
+                };
+                Product::Candidate(Box::new(self.parse::<Retraining>()?.run(
+                    Model::load(active)?,
+                    trace,
+                    earlier,
+                    share,
+                )?))
+            }
             Kind::Sla => Product::Sla(Box::new(sla::perform(self, trace, related, share)?)),
             Kind::Training => {
                 let spec = Spec { earlier: earlier.clone(), ..self.parse()? };
                 let (model, report) = training::train(trace, &spec, share)?;
-                Product::Model { name: spec.name, saved: model.save()?, report: Box::new(report) }
+                Product::Model { saved: model.save()?, report: Box::new(report) }
             }
         })
     }
@@ -118,7 +138,8 @@ impl Service {
             refuse!(NotFound, "there is no job {id}: GET /jobs lists them")
         };
         // Whoever has seen training succeed must be served by the new version.
-        if job.kind == Kind::Training && job.state == State::Succeeded {
+        if matches!(job.kind, Kind::Training | Kind::Retraining | Kind::Sla) && job.state == State::Succeeded
+        {
             self.catalog.refresh().await?;
         }
         Ok(job)
@@ -129,8 +150,9 @@ impl Service {
         if !(1..=MAX_PAGE).contains(&limit) {
             refuse!(InvalidField, "`limit` must be from 1 to {MAX_PAGE}");
         }
-        for (field, name) in [("trace", &filter.trace), ("model", &filter.model)] {
-            name.as_deref().map_or(Ok(()), |name| check_name(field, name))?;
+        let model = filter.model.as_deref().map(|model| model.strip_prefix("sla/").unwrap_or(model));
+        for (field, name) in [("trace", filter.trace.as_deref()), ("model", model)] {
+            name.map_or(Ok(()), |name| check_name(field, name))?;
         }
         let mut jobs = self.store.jobs(filter, i64::from(limit) + 1).await?;
         let more = jobs.len() > limit.into();
@@ -157,7 +179,14 @@ impl Service {
     }
 
     pub async fn material(&self, claim: &Claim) -> Result<Material> {
+        let challenged = if claim.kind == Kind::Retraining {
+            let Retraining { model_id, against, .. } = claim.parse()?;
+            self.store.saved_model(model_id, against).await?
+        } else {
+            None
+        };
         Ok(Material {
+            challenged,
             trace: self.trace_of(claim).await?,
             earlier: self.store.earlier_segments(claim).await?,
             related: if claim.kind == Kind::Sla { self.related_traces(claim).await? } else { Vec::new() },
@@ -182,11 +211,15 @@ impl Service {
         match product {
             Product::Analysis(analysis) => jobs::finish(transaction, claim, Ok(analysis)).await,
             Product::Backtest(backtest) => jobs::finish(transaction, claim, Ok(backtest)).await,
+            Product::Candidate(candidate) => upkeep::publish(transaction, claim, candidate).await,
+            Product::Replay(replay) => jobs::finish(transaction, claim, Ok(replay)).await,
             Product::Sla(trained) => sla::publish(transaction, claim, trained).await,
-            Product::Model { name, saved, report } => {
+            Product::Model { saved, report } => {
+                let spec: Spec = claim.parse()?;
                 let version =
-                    models::add_version(&mut transaction, name, claim.trace_id, saved, report).await?;
-                let (name, trace, report) = (name.clone(), claim.trace.clone(), Report::clone(report));
+                    models::add_version(&mut transaction, &spec.name, claim.trace_id, saved, report).await?;
+                describe_version(&mut transaction, &spec, version, false).await?;
+                let (name, trace, report) = (spec.name, claim.trace.clone(), Report::clone(report));
                 jobs::finish(
                     transaction,
                     claim,

@@ -45,14 +45,19 @@ pub(super) fn check_model_name(name: &str) -> Result<()> {
 
 impl Service {
     pub async fn models(&self) -> Result<Vec<ModelVersion>> {
-        Ok(self.store.versions(None, false).await?.into_iter().map(Into::into).collect())
+        Ok(self.store.versions::<Report>(None, false).await?.into_iter().map(Into::into).collect())
     }
 
     pub async fn model(&self, name: &str) -> Result<ModelVersion> {
         check_model_name(name)?;
-        let row = self.store.versions(Some(name), false).await?.pop().ok_or_else(|| no_model(name))?;
+        let row =
+            self.store.versions::<Report>(Some(name), false).await?.pop().ok_or_else(|| no_model(name))?;
         // Whoever has been shown a version must be served by it.
-        if self.catalog.model(name).is_none_or(|served| served.active.version != row.version) {
+        if self
+            .catalog
+            .model(name)
+            .is_none_or(|served| served.active.as_ref().map(|active| active.version) != Some(row.version))
+        {
             self.catalog.refresh().await?;
         }
         Ok(row.into())
@@ -61,7 +66,7 @@ impl Service {
     /// The newest first.
     pub async fn versions(&self, name: &str) -> Result<Vec<ModelVersion>> {
         self.model(name).await?;
-        Ok(self.store.versions(Some(name), true).await?.into_iter().map(Into::into).collect())
+        Ok(self.store.versions::<Report>(Some(name), true).await?.into_iter().map(Into::into).collect())
     }
 
     /// Serves a version or, given none, the one before the active one.

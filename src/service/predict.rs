@@ -3,32 +3,52 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
+use futures_util::{StreamExt, stream};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::catalog::Served;
+use super::catalog::{Identity, Served, Snapshot};
+use super::forecasts::{Forecasts, Made};
 use super::inline::{self, InlineHistory, Record};
+use super::instant::Baseline;
 use super::models::no_model;
-use super::reply::{Levels, Reply};
+use super::reply::{self, Levels, Rendered};
 use super::{Service, compute};
-use crate::error::{Error, Result, refuse};
+use crate::error::{Result, refuse};
 use crate::forecast::history::History;
-use crate::trace::Trace;
+use crate::trace::export::ReplyFormat;
 use crate::trace::series::floor;
-use crate::trace::time::Time;
+use crate::trace::time::{Seconds, Time};
 
 const CACHE_BYTES: u64 = 32 << 20;
+/// The series in one call, and the numbers in its reply.
+const MOST: (usize, usize) = (10_000, 5_000_000);
+/// How many of one call's series are under way at once, so that other callers get their turns.
+const AT_ONCE: usize = 2;
 
-#[derive(Debug, Default, Deserialize, ToSchema)]
+#[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = PredictRequest, example = json!({"model": "cluster", "quantiles": [0.5, 0.9]}))]
 pub struct Request {
-    pub model: String,
-    /// A stored series. Needed where the trace has several.
-    pub series: Option<String>,
+    /// Required, unless `trace` is given.
+    pub model: Option<String>,
+    /// A trace to forecast at once, with no trained model.
+    pub trace: Option<String>,
+    /// With `trace`, as for a model.
+    pub target: Option<String>,
+    /// With `trace`, as for a model.
+    pub resource: Option<String>,
+    /// With `trace`, as for a model.
+    pub step: Option<Seconds>,
+    /// With `trace`, as for a model.
+    pub horizon: Option<usize>,
+    /// A stored series, needed where the trace has several. With a list, the reply has an outcome for each.
+    pub series: Option<Names>,
+    /// The same, for every series of the trace.
+    #[serde(default)]
+    pub all_series: bool,
     /// The start of the first step, rounded down to the grid. Only data from before it is used.
     /// By default the end of the last complete step.
     pub at: Option<Time>,
@@ -39,40 +59,26 @@ pub struct Request {
     /// Jobs to forecast from in place of the stored ones, with the fields of the canonical CSV.
     #[schema(value_type = Option<Vec<Object>>)]
     pub records: Option<Vec<Record>>,
+    /// By default CSV if the `Accept` header is `text/csv`, and otherwise JSON.
+    pub format: Option<ReplyFormat>,
 }
 
-/// Everything that a forecast of stored data depends on.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected a name, or a list of names")]
+#[schema(as = SeriesNames)]
+pub enum Names {
+    One(String),
+    Many(Vec<String>),
+}
+
+/// Everything that a reply about stored data depends on.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
-    model: (i64, i32),
+    model: Identity,
     revision: i32,
-    series: Option<String>,
+    series: String,
     origin: i64,
     levels: Option<Vec<u64>>,
-}
-
-/// A reply and its JSON, which is written again only when the data's age has moved on.
-struct Rendered {
-    data_end: i64,
-    latest: Mutex<(Reply, Bytes)>,
-}
-
-impl Rendered {
-    fn new(served: &Served, history: &History, levels: &Levels) -> Result<Self> {
-        let forecast = served.model.forecast(history)?;
-        let reply = Reply::new(&served.active, history.origin, served.model.task.step, forecast, levels);
-        Ok(Self { data_end: history.channels.grid().end(), latest: Mutex::new((reply, Bytes::new())) })
-    }
-
-    fn json(&self) -> Result<Bytes> {
-        let age = (Time::now().0 - self.data_end).max(0);
-        let (reply, json) = &mut *self.latest.lock();
-        if json.is_empty() || reply.data_age_seconds != age {
-            reply.data_age_seconds = age;
-            *json = serde_json::to_vec(reply).map_err(Error::internal)?.into();
-        }
-        Ok(json.clone())
-    }
 }
 
 #[derive(Clone)]
@@ -80,8 +86,7 @@ struct Size;
 
 impl Weighter<Key, Arc<Rendered>> for Size {
     fn weight(&self, _: &Key, rendered: &Arc<Rendered>) -> u64 {
-        let reply = &rendered.latest.lock().0;
-        (1024 + 28 * reply.point.len() * (1 + reply.quantiles.len()) * (1 + reply.segments.len())) as u64
+        rendered.size() as u64
     }
 }
 
@@ -93,74 +98,150 @@ impl Default for ReplyCache {
     }
 }
 
-impl Service {
-    /// The forecast, as the JSON of a [`Reply`].
-    pub async fn predict(&self, request: Request) -> Result<Bytes> {
-        let served = self.catalog.model(&request.model).ok_or_else(|| no_model(&request.model))?;
-        let snapshot = served.trace.get().ok_or_else(|| no_model(&request.model))?;
-        let levels = Levels::new(request.quantiles.as_deref())?;
-        if request.history.is_some() || request.records.is_some() {
-            return self
-                .forecast(move || from_inline(&served, &snapshot.trace, &request, &levels)?.json())
-                .await;
-        }
+/// What the series of one call have in common.
+struct Call {
+    served: Arc<Served>,
+    snapshot: Arc<Snapshot>,
+    request: Request,
+    levels: Levels,
+}
 
-        let (step, trained_until) = (served.model.task.step, served.model.trained_until);
-        let origin = floor(request.at.map_or(snapshot.trace.as_of, |at| at.0), step);
-        if origin < trained_until {
+impl Service {
+    /// The body of the reply, in the request's format.
+    pub async fn predict(&self, mut request: Request) -> Result<Bytes> {
+        let served = self.served_for(&request).await?;
+        let snapshot = served.trace.snapshot()?;
+        let (format, names) = (request.format.unwrap_or(ReplyFormat::Json), request.series.take());
+        let call =
+            Arc::new(Call { levels: Levels::new(request.quantiles.as_deref())?, served, snapshot, request });
+        let (trace, now) = (&call.snapshot.trace, self.clock.now());
+        let is_inline = call.request.history.is_some() || call.request.records.is_some();
+        let many = match (names, call.request.all_series) {
+            (Some(_), true) => refuse!(InvalidField, "send `series` or `all_series`, not both"),
+            (Some(Names::Many(_)), _) | (_, true) if is_inline => {
+                refuse!(InvalidField, "inline data is one series: leave out `series` and `all_series`")
+            }
+            (Some(Names::Many(names)), _) => names,
+            (None, true) => trace.series_names().into_iter().map(String::from).collect(),
+            (_, false) if is_inline => {
+                return self.forecasts.in_turn(move |_| call.inline()?.body("", format, now)).await;
+            }
+            (None, _) => return self.one(&call, trace.pick_series(None)?, format).await,
+            (Some(Names::One(name)), _) => {
+                return self.one(&call, trace.pick_series(Some(&name))?, format).await;
+            }
+        };
+        let most = MOST.0.min(MOST.1 / (call.served.model.task.horizon * (1 + call.levels.count())));
+        if many.len() > most {
+            refuse!(
+                InvalidField,
+                "{} series are over the limit of {most} for one call: list fewer in `series`",
+                many.len()
+            );
+        }
+        let origin = call.origin()?;
+        let outcome = async |name: String| {
+            let asked = Some(name.as_str()).filter(|name| !name.is_empty() || trace.log().is_none());
+            let rendered = async { self.stored(&call, trace.pick_series(asked)?, origin).await }.await;
+            (name, rendered)
+        };
+        let outcomes: Vec<_> = stream::iter(many).map(|name| outcome(name)).buffered(AT_ONCE).collect().await;
+        compute(move || reply::of_many(&outcomes, format, now)).await
+    }
+
+    async fn served_for(&self, request: &Request) -> Result<Arc<Served>> {
+        let Request { target, resource, step, horizon, .. } = request;
+        match (&request.model, &request.trace) {
+            (Some(_), None)
+                if target.is_some() || resource.is_some() || step.is_some() || horizon.is_some() =>
+            {
+                refuse!(
+                    InvalidField,
+                    "a model has its own `target`, `resource`, `step` and `horizon`: leave them out"
+                )
+            }
+            (Some(model), None) => self.catalog.model(model).ok_or_else(|| no_model(model)),
+            (None, Some(trace)) => {
+                let baseline = Baseline {
+                    trace: trace.clone(),
+                    target: target.clone(),
+                    resource: resource.clone(),
+                    step: *step,
+                };
+                let (slot, horizon) = (self.catalog.slot(self.snapshot(trace).await?.head.id), *horizon);
+                compute(move || baseline.serve(slot, |_| horizon)).await
+            }
+            _ => refuse!(InvalidField, "give either `model`, or `trace` for a forecast with no training"),
+        }
+    }
+
+    async fn one(&self, call: &Arc<Call>, series: &str, format: ReplyFormat) -> Result<Bytes> {
+        self.stored(call, series, call.origin()?).await?.body(series, format, self.clock.now())
+    }
+
+    async fn stored(&self, call: &Arc<Call>, series: &str, origin: i64) -> Result<Arc<Rendered>> {
+        let key = Key {
+            model: call.served.identity.clone(),
+            revision: call.snapshot.head.revision,
+            series: series.into(),
+            origin,
+            levels: call
+                .request
+                .quantiles
+                .as_ref()
+                .map(|levels| levels.iter().map(|level| level.to_bits()).collect()),
+        };
+        let fresh = async {
+            let (call, series) = (call.clone(), series.to_owned());
+            self.forecasts
+                .in_turn(move |forecasts| call.stored(forecasts, &series, origin).map(Arc::new))
+                .await
+        };
+        self.replies.0.get_or_insert_async(&key, fresh).await
+    }
+}
+
+impl Call {
+    fn origin_after(&self, data_end: i64) -> i64 {
+        floor(self.request.at.map_or(data_end, |at| at.0), self.served.model.task.step)
+    }
+
+    fn origin(&self) -> Result<i64> {
+        let (origin, trained_until) =
+            (self.origin_after(self.snapshot.trace.as_of), self.served.model.trained_until);
+        if let Some(active) = self.served.active.as_ref().filter(|_| origin < trained_until) {
             refuse!(
                 SeenInTraining,
                 "`at` is {}, and the model was trained on data until {}, so it has seen the answer: \
                  read its backtest at GET /models/{}, or train one with an earlier `until`",
                 Time(origin),
                 Time(trained_until),
-                request.model
+                active.name
             );
         }
-        let key = Key {
-            model: (served.active.id, served.active.version),
-            revision: snapshot.head.revision,
-            series: request.series,
-            origin,
-            levels: request.quantiles.map(|levels| levels.into_iter().map(f64::to_bits).collect()),
-        };
-        let fresh = async {
-            let series = key.series.clone();
-            let render = move || {
-                let history = History::stored(
-                    &snapshot.trace,
-                    &served.model.task,
-                    snapshot.trace.pick_series(series.as_deref())?,
-                    origin,
-                )?;
-                Rendered::new(&served, &history, &levels).map(Arc::new)
-            };
-            self.forecast(render).await
-        };
-        self.replies.0.get_or_insert_async(&key, fresh).await?.json()
+        Ok(origin)
     }
 
-    async fn forecast<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let _turn = self.forecasting.acquire().await.map_err(Error::internal)?;
-        compute(work).await
+    fn stored(&self, forecasts: &Forecasts, series: &str, origin: i64) -> Result<Rendered> {
+        let made = forecasts.make(&self.served, &self.snapshot, series, origin)?;
+        forecasts.keep(&self.served, &self.snapshot, series, &made);
+        Rendered::new(&self.served, &made, &self.levels)
     }
-}
 
-fn from_inline(served: &Served, stored: &Trace, request: &Request, levels: &Levels) -> Result<Rendered> {
-    let task = &served.model.task;
-    let origin = |data_end| floor(request.at.map_or(data_end, |at| at.0), task.step);
-    match (&request.history, &request.records) {
-        (Some(history), None) => {
-            let channels = history.channels(task)?;
-            Rendered::new(served, &History::inline(&channels, origin(channels.grid().end())), levels)
+    fn inline(&self) -> Result<Rendered> {
+        let (task, stored) = (&self.served.model.task, &self.snapshot.trace);
+        let render =
+            |history: &History| Rendered::new(&self.served, &Made::new(&self.served, history), &self.levels);
+        match (&self.request.history, &self.request.records) {
+            (Some(history), None) => {
+                let channels = history.channels(task)?;
+                render(&History::inline(&channels, self.origin_after(channels.grid().end())))
+            }
+            (None, Some(records)) => {
+                let trace = inline::trace_of(records, stored, task, self.request.at)?;
+                render(&History::stored(&trace, task, "", self.origin_after(trace.as_of))?)
+            }
+            _ => refuse!(InvalidField, "send `history` or `records`, not both"),
         }
-        (None, Some(records)) => {
-            let trace = inline::trace_of(records, stored, task, request.at)?;
-            Rendered::new(served, &History::stored(&trace, task, "", origin(trace.as_of))?, levels)
-        }
-        _ => refuse!(InvalidField, "send `history` or `records`, not both"),
     }
 }

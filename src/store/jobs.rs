@@ -22,6 +22,8 @@ use crate::trace::time::Time;
 pub enum Kind {
     Analysis,
     Backtest,
+    Replay,
+    Retraining,
     Sla,
     Training,
 }
@@ -46,7 +48,7 @@ pub struct Job {
     pub trace: String,
     pub model: Option<String>,
     pub progress: Progress,
-    /// An `Analysis`, a `Backtest`, or the new `ModelVersion`. Null until the job succeeds, and in lists.
+    /// An `Analysis`, a `Backtest`, a `Replay`, a `Retraining`, or the new `ModelVersion`. Null until the job succeeds, and in lists.
     #[schema(value_type = Option<Object>)]
     pub result: Option<Box<RawValue>>,
     pub error: Option<Error>,
@@ -160,6 +162,13 @@ impl Store {
         Ok(query.bind(filter.before.unwrap_or(i64::MAX)).bind(limit).fetch_all(&self.pool).await?)
     }
 
+    /// How many jobs there are of each kind in each state.
+    pub async fn job_counts(&self) -> Result<Vec<(String, String, i64)>> {
+        Ok(sqlx::query_as("SELECT kind, state, count(*) FROM jobs GROUP BY 1, 2")
+            .fetch_all(&self.pool)
+            .await?)
+    }
+
     /// A running job's worker finds out at its next heartbeat, and can publish nothing meanwhile.
     pub async fn cancel(&self, id: i64) -> Result<()> {
         let sql = "UPDATE jobs SET state = 'cancelled', stage = 'cancelled', finished_at = now()
@@ -182,10 +191,10 @@ impl Store {
 
     /// The segments of the active version of a job's model, or of the last segmentation of its trace.
     pub async fn earlier_segments(&self, claim: &Claim) -> Result<Vec<Segment>> {
-        let sql = "SELECT CASE kind
-                       WHEN 'training' THEN (SELECT report -> 'segments' FROM models JOIN versions
+        let sql = "SELECT CASE
+                       WHEN kind IN ('training', 'retraining') THEN (SELECT report -> 'segments' FROM models JOIN versions
                            ON model_id = models.id AND version = active_version WHERE name = j.model)
-                       WHEN 'analysis' THEN (SELECT result -> 'segments' FROM jobs e WHERE e.trace_id = j.trace_id
+                       WHEN kind = 'analysis' THEN (SELECT result -> 'segments' FROM jobs e WHERE e.trace_id = j.trace_id
                            AND e.state = 'succeeded' AND e.request ->> 'method' = 'segmentation' ORDER BY e.id DESC LIMIT 1)
                    END FROM jobs j WHERE id = $1";
         let segments: Option<Json<_>> = sqlx::query_scalar(sql).bind(claim.id).fetch_one(&self.pool).await?;

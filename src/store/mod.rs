@@ -1,10 +1,13 @@
 //! All SQL, and the local PostgreSQL.
 
+pub mod feeds;
 pub mod jobs;
 pub mod local;
 pub mod models;
+pub mod scalers;
 pub mod sla;
 pub mod traces;
+pub mod upkeep;
 
 use std::time::Duration;
 
@@ -24,7 +27,7 @@ pub struct Store {
 /// What another connection changed.
 #[derive(Debug, PartialEq)]
 pub enum Change {
-    /// A trace or a model.
+    /// A trace, a model or a scaler.
     Catalog,
     Jobs,
 }

@@ -1,5 +1,7 @@
 //! Models and their versions.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sqlx::types::Json;
 
 use super::{Store, Transaction, json};
@@ -17,13 +19,13 @@ pub struct Active {
 }
 
 #[derive(sqlx::FromRow)]
-pub struct VersionRow {
+pub struct VersionRow<T = Report> {
     pub name: String,
     pub version: i32,
     pub active: bool,
     pub trace: String,
     pub created_at: i64,
-    pub report: Json<Report>,
+    pub report: Json<T>,
 }
 
 impl Store {
@@ -33,11 +35,17 @@ impl Store {
     }
 
     /// The active version of the named model or of all models, or with `every` the other versions too.
-    pub async fn versions(&self, name: Option<&str>, every: bool) -> Result<Vec<VersionRow>> {
+    /// Names with a slash are of other kinds of model, and are found only when asked for.
+    pub async fn versions<R: DeserializeOwned + Send + Unpin + 'static>(
+        &self,
+        name: Option<&str>,
+        every: bool,
+    ) -> Result<Vec<VersionRow<R>>> {
         let sql = "SELECT m.name, version, version = active_version AS active, t.name AS trace, v.report,
                        floor(extract(epoch FROM created_at))::bigint AS created_at
                    FROM models m JOIN versions v ON model_id = m.id JOIN traces t ON t.id = trace_id
-                   WHERE ($1::text IS NULL OR m.name = $1) AND ($2 OR version = active_version) ORDER BY m.name, version DESC";
+                   WHERE coalesce(m.name = $1, m.name NOT LIKE '%/%') AND ($2 OR version = active_version)
+                   ORDER BY m.name, version DESC";
         Ok(sqlx::query_as(sql).bind(name).bind(every).fetch_all(&self.pool).await?)
     }
 
@@ -110,7 +118,7 @@ pub async fn add_version(
     name: &str,
     trace_id: i64,
     saved: &Saved,
-    report: &Report,
+    report: &impl Serialize,
 ) -> Result<i32> {
     let sql = "INSERT INTO models AS m (name, latest_version, active_version) VALUES ($1, 1, 1)
                ON CONFLICT (name) DO UPDATE SET latest_version = m.latest_version + 1, active_version = m.latest_version + 1

@@ -1,5 +1,7 @@
 //! Traces, as a report and a list of uploads.
 
+use std::ops::RangeInclusive;
+
 use futures_util::TryStreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -73,14 +75,15 @@ impl Store {
         commit_upload(transaction, head, upload).await
     }
 
-    /// The uploads after one revision and up to the head's. There are none if the trace is gone.
-    pub async fn uploads(&self, after: i32, head: Head) -> Result<Vec<StoredUpload>> {
+    /// The uploads whose revisions are in a range, each with its revision.
+    /// Compaction moves rows to later revisions, so only a read to the last one is sure to be whole.
+    pub async fn uploads(&self, id: i64, revisions: RangeInclusive<i32>) -> Result<Vec<(i32, StoredUpload)>> {
         let sql =
             "SELECT revision, format, manifest, data FROM uploads LEFT JOIN chunks USING (trace_id, revision)
-                   WHERE trace_id = $1 AND revision > $2 AND revision <= $3 ORDER BY revision, position";
+                   WHERE trace_id = $1 AND revision BETWEEN $2 AND $3 ORDER BY revision, position";
         let query = sqlx::query_as::<_, (i32, i16, Json<Manifest>, Option<Vec<u8>>)>(sql);
-        let mut rows = query.bind(head.id).bind(after).bind(head.revision).fetch(&self.pool);
-        let (mut uploads, mut last) = (Vec::<StoredUpload>::new(), after);
+        let mut rows = query.bind(id).bind(revisions.start()).bind(revisions.end()).fetch(&self.pool);
+        let mut uploads = Vec::<(i32, StoredUpload)>::new();
         while let Some((revision, format, Json(manifest), data)) = rows.try_next().await? {
             if format > chunk::FORMAT {
                 return Err(Error::internal(
@@ -88,10 +91,9 @@ impl Store {
                 ));
             }
             match uploads.last_mut() {
-                Some(upload) if revision == last => upload.chunks.extend(data),
-                _ => uploads.push(StoredUpload { manifest, chunks: data.into_iter().collect() }),
+                Some((last, upload)) if revision == *last => upload.chunks.extend(data),
+                _ => uploads.push((revision, StoredUpload { manifest, chunks: data.into_iter().collect() })),
             }
-            last = revision;
         }
         Ok(uploads)
     }
@@ -106,18 +108,27 @@ impl Store {
     }
 }
 
-async fn commit_upload(
+pub(super) async fn commit_upload(
     mut transaction: Transaction,
     head: Option<Head>,
     upload: &StoredUpload,
 ) -> Result<Option<Head>> {
-    let Some(Head { id, revision }) = head else { return Ok(None) };
+    let Some(head) = head else { return Ok(None) };
+    insert_upload(&mut transaction, head, upload).await?;
+    transaction.commit().await?;
+    Ok(Some(head))
+}
+
+pub(super) async fn insert_upload(
+    transaction: &mut Transaction,
+    Head { id, revision }: Head,
+    upload: &StoredUpload,
+) -> Result<()> {
     let query = sqlx::query("INSERT INTO uploads VALUES ($1, $2, $3, $4::json)").bind(id).bind(revision);
-    query.bind(chunk::FORMAT).bind(json(&upload.manifest)?).execute(&mut *transaction).await?;
+    query.bind(chunk::FORMAT).bind(json(&upload.manifest)?).execute(&mut **transaction).await?;
     for (position, data) in upload.chunks.iter().enumerate() {
         let query = sqlx::query("INSERT INTO chunks VALUES ($1, $2, $3, $4)").bind(id).bind(revision);
-        query.bind(position as i32).bind(data).execute(&mut *transaction).await?;
+        query.bind(position as i32).bind(data).execute(&mut **transaction).await?;
     }
-    transaction.commit().await?;
-    Ok(head)
+    Ok(())
 }

@@ -104,7 +104,7 @@ impl Drop for Process {
 
 pub struct Server {
     pub process: Process,
-    pub url: String,
+    client: Client,
     variables: Vec<(String, String)>,
     folder: TempDir,
 }
@@ -118,7 +118,7 @@ impl Server {
         let variables: Vec<_> = variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let folder = TempDir::new().unwrap();
         let (process, url) = Self::launch(&folder, &variables);
-        Self { process, url, variables, folder }
+        Self { process, client: Client { url }, variables, folder }
     }
 
     fn launch(folder: &TempDir, variables: &[(String, String)]) -> (Process, String) {
@@ -138,10 +138,24 @@ impl Server {
 
     pub fn restart(&mut self, signal: Signal) -> ExitStatus {
         let status = self.process.stop(signal);
-        (self.process, self.url) = Self::launch(&self.folder, &self.variables);
+        (self.process, self.client.url) = Self::launch(&self.folder, &self.variables);
         status
     }
+}
 
+impl std::ops::Deref for Server {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+pub struct Client {
+    pub url: String,
+}
+
+impl Client {
     pub fn call(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Reply {
         let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
@@ -170,6 +184,10 @@ impl Server {
 
     pub fn post(&self, path: &str, body: Value) -> Reply {
         self.send(path, body.to_string())
+    }
+
+    pub fn put(&self, path: &str, body: Value) -> Reply {
+        self.call("PUT", path, &[], body.to_string().as_bytes())
     }
 
     /// Waits for a job to be in one of some states.

@@ -1,0 +1,80 @@
+"""Replays predictive scaling against reactive scaling on real traces, with a 10-minute start-up, and prints a table.
+
+Each figure is the unserved load over that of reactive scaling at equal replica-hours, so under 1 is a win.
+"""
+
+import argparse
+import csv
+import gzip
+from pathlib import Path
+from typing import Any
+
+from service import heading, serve
+
+ALIBABA = "alibaba2018/machine_usage_days_1_to_8_grouped_300_seconds.csv"
+# The file, its time column if it has one, and its value column.
+SERVICES: dict[str, tuple[str, str | None, str]] = {
+    "worldcup98": ("web/worldcup98_per_minute.csv.gz", "period", "count"),
+    "azure-cpu": ("azure/vm_cpu_readings_month_aggregated_cpu_mem.csv", "timestamp", "cpu_usage"),
+    "alibaba-cpu": (ALIBABA, None, "cpu_util_percent"),
+    "alibaba-memory": (ALIBABA, None, "mem_util_percent"),
+    "nab-asg": ("web/nab/cpu_utilization_asg_misconfiguration.csv", "timestamp", "value"),
+    "nab-ec2-53ea38": ("web/nab/ec2_cpu_utilization_53ea38.csv", "timestamp", "value"),
+    "nab-ec2-77c1ca": ("web/nab/ec2_cpu_utilization_77c1ca.csv", "timestamp", "value"),
+    "nab-elb": ("web/nab/elb_request_count_8c0756.csv", "timestamp", "value"),
+    "nab-rds": ("web/nab/rds_cpu_utilization_cc0c53.csv", "timestamp", "value"),
+}
+LOGS = [
+    "KTH-SP2-1996-2.1-cln",
+    "SDSC-SP2-1998-4.2-cln",
+    "CTC-SP2-1996-3.1-cln",
+    "HPC2N-2002-2.1-cln",
+    "METACENTRUM-2009-2",
+    "RICC-2010-2",
+    "CEA-Curie-2011-2.1-cln",
+    "LLNL-Thunder-2007-1.1-cln",
+]
+
+
+def upload(data: Path, name: str) -> bytes:
+    if name in LOGS:
+        return (data / f"swf/{name}.swf.gz").read_bytes()
+    path, time, value = SERVICES[name]
+    text = (data / path).read_bytes()
+    rows = csv.DictReader((gzip.decompress(text) if path.endswith(".gz") else text).decode().splitlines())
+    lines = (f"{row[time] if time else 300 * index},{row[value]}\n" for index, row in enumerate(rows))
+    return ("timestamp,value\n" + "".join(lines)).encode()
+
+
+def cells(replay: dict[str, Any]) -> list[str]:
+    def figure(ratio: float | None) -> str:
+        return "none unserved" if ratio is None else f"{ratio:.2f}"
+
+    policy, standings = replay["policy"], {entry["quantile"]: entry["ratio"] for entry in replay["quantiles"]}
+    return [
+        f"{policy['unserved']:.3%}",
+        f"{policy['reactive_unserved']:.3%}",
+        figure(policy["ratio"]),
+        *(figure(standings[quantile]) for quantile in (0.5, 0.9, 0.99)),
+        str(replay["recommended_quantile"] or "none"),
+    ]
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", type=Path, help="a folder with the files that this script names")
+parser.add_argument("only", nargs="*", help=f"some of: {', '.join([*SERVICES, *LOGS])}")
+parser.add_argument("--method", default="auto")
+parser.add_argument("--tolerance", type=float, default=0.1)
+arguments = parser.parse_args()
+
+heading(
+    "The default policy, then each quantile over all headroom settings",
+    ["unserved", "reactive", "ratio", "0.5", "0.9", "0.99", "recommended"],
+)
+with serve() as service:
+    for name in arguments.only or [*SERVICES, *LOGS]:
+        service.call(f"/traces?name={name}", upload(arguments.data, name))
+        training = {"method": arguments.method, "step": "1h" if name in LOGS else "5m"}
+        request = {"training": training, "startup": "10m", "tolerance": arguments.tolerance}
+        print(f"| {name} | {' | '.join(cells(service.work(f'/traces/{name}/replays', request)))} |", flush=True)
+        service.call(f"/traces/{name}", method="DELETE")
