@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 version=2.11.0
 home="${XDG_CACHE_HOME:-$HOME/.cache}/tracecast/libtorch-$version"
 
-if [ ! -d "$home" ]; then
+if [ ! -d "$home/licenses" ]; then
   echo "Installing libtorch $version in $home (a 550 MB download)"
   mkdir -p "$(dirname "$home")"
   work=$(mktemp -d "$home.XXXXXX")
@@ -20,9 +20,15 @@ if [ ! -d "$home" ]; then
   unzip -q "$work"/torch-*.whl -d "$work" 'torch/include/*' 'torch/lib/*' -x '*cuda*.so' '*python.so' '*nvshmem.so'
   unzip -qj "$work"/nvidia_cuda_runtime-*.whl '*/libcudart.so.13' -d "$work/torch/lib"
   unzip -qj "$work"/nvidia_cuda_cupti-*.whl '*/libcupti.so.13' -d "$work/torch/lib"
+  # `make dist` passes these libraries on, so their licences go with them.
+  mkdir "$work/torch/licenses"
+  for wheel in "$work"/*.whl; do
+    unzip -qjo "$wheel" '*.dist-info/*[Ll][Ii][Cc][Ee][Nn][Ss][Ee]*' -d "$work/torch/licenses/$(basename "$wheel" | cut -d- -f1)"
+  done
 
   # The wheel's libtorch.so does nothing but pull in all of CUDA.
   echo 'INPUT(-ltorch_cpu)' > "$work/torch/lib/libtorch.so"
+  rm -rf "$home"
   mv -T "$work/torch" "$home"
 fi
 
