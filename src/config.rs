@@ -88,7 +88,7 @@ impl Config {
         let config: Self = file
             .map_or_else(Figment::new, |file| Figment::from(Toml::file_exact(file)))
             .merge(variables(Env::raw().only(&["DATABASE_URL"])))
-            .merge(variables(Env::prefixed("TRACECAST_").ignore(&["config"]).split("__")))
+            .merge(variables(Env::prefixed("TRACECAST_").ignore(&["config", "url"]).split("__")))
             .merge(Serialized::defaults(flags))
             .extract_lossy()
             .map_err(|error| {

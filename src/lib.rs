@@ -17,7 +17,7 @@ pub mod sla;
 
 pub mod scaling;
 
-pub mod chart;
+pub mod view;
 
 pub mod config;
 pub mod store;
