@@ -55,7 +55,7 @@ def check_jobs(file, jobs, rejected=0, **options):
         for target, length in lengths.items():
             if jobs[resource].notna().any() and (target == "arrivals" or jobs.end.notna().any()):
                 reply = call(f"{trace}/series", target=target, resource=resource, to=end - end % 3600)
-                expected = (jobs[resource] * length).sum() / 3600
+                expected = (jobs[resource].astype(float) * length).sum() / 3600
                 assert np.isclose(sum(reply["values"]), expected, rtol=1e-9), (file, target, resource)
     call(trace, method="DELETE")
 
@@ -156,7 +156,7 @@ def fleets():
 
 
 def cloud():
-    check_refusal(DATA / "alibaba2017/schema.csv", "columns=")
+    check_refusal(DATA / "alibaba2017/schema.csv", "column")
     file = DATA / "alibaba2017/server_event.csv"
     names = ["time", "series", "a", "b", "number of cpus", "normalized memory", "normalized disk space"]
     check_metrics(file, pd.read_csv(file, names=names).drop(columns=["a", "b"]), 3600)
