@@ -24,6 +24,9 @@ pub struct Report {
     pub total_records: usize,
     /// How many series the trace has. A job log has one.
     pub series: usize,
+    /// The names of the first 100 series of metrics.
+    #[serde(default)]
+    pub series_names: Vec<String>,
     pub columns: Vec<String>,
     /// What can be forecast.
     pub targets: Vec<String>,
@@ -50,12 +53,19 @@ pub struct Report {
 impl Report {
     fn new(name: &str, trace: &Trace, findings: &Findings) -> Self {
         let (start, end) = trace.span().unwrap_or((trace.as_of, trace.as_of));
+        let names = trace.series_names();
         Self {
             name: name.into(),
             kind: trace.kind(),
             records: trace.records(),
             total_records: trace.records(),
-            series: trace.series_names().len(),
+            series: names.len(),
+            series_names: names
+                .iter()
+                .filter(|name| !name.is_empty())
+                .take(100)
+                .map(|&name| name.into())
+                .collect(),
             columns: trace.columns(),
             targets: trace.targets(),
             default_target: trace

@@ -1,5 +1,5 @@
 use serde_json::Value;
-use tracecast::error::Result;
+use tracecast::error::{Code, Result};
 use tracecast::forecast::history::{Channels, History};
 use tracecast::forecast::model::{Forecast, Model};
 use tracecast::forecast::report::Report;
@@ -18,15 +18,25 @@ pub fn read(options: &str, file: impl AsRef<[u8]>) -> Result<Import> {
     import::read(serde_urlencoded::from_str(options).unwrap(), file.as_ref())
 }
 
+#[track_caller]
+pub fn refused(options: &str, file: impl AsRef<[u8]>, words: &str) {
+    let Err(error) = read(options, file) else { panic!("it should be refused with {words:?}") };
+    assert!(error.code != Code::Internal && error.detail.contains(words), "{error}");
+}
+
 pub fn trace(options: &str, file: impl AsRef<[u8]>) -> Trace {
     Trace::new(&read(options, file).unwrap().upload).unwrap()
 }
 
-pub fn append(trace: &mut Trace, options: &str, file: &str) {
+pub fn try_append(trace: &mut Trace, options: &str, file: &str) -> Result<()> {
     let mut importer =
-        Importer::new(serde_urlencoded::from_str(options).unwrap(), Some(trace.clone()), u64::MAX).unwrap();
-    importer.read(None, file.as_bytes()).unwrap();
-    trace.append(&importer.finish().unwrap().upload).unwrap();
+        Importer::new(serde_urlencoded::from_str(options).unwrap(), Some(trace.clone()), u64::MAX)?;
+    importer.read(None, file.as_bytes())?;
+    trace.append(&importer.finish()?.upload)
+}
+
+pub fn append(trace: &mut Trace, options: &str, file: &str) {
+    try_append(trace, options, file).unwrap();
 }
 
 /// The only series of a trace.

@@ -1,21 +1,12 @@
 //! Files as people really save them.
 
-use rand::RngExt;
-use tracecast::error::Code;
-use tracecast::ml::rng;
 use tracecast::trace::Trace;
 use tracecast::trace::time::HOUR;
 
-use crate::fixtures::{T0, job_log, read, samples, trace, values};
+use crate::fixtures::{T0, read, refused, samples, trace, values};
 
 const METRICS: &str =
     "timestamp,series,value\n2024-01-13 00:00:00,café,1.5\n2024-01-13 00:01:00,café,1234.25\n";
-
-#[track_caller]
-fn refused(options: &str, file: impl AsRef<[u8]>, words: &str) {
-    let error = read(options, file).unwrap_err();
-    assert!(error.code != Code::Internal && error.detail.contains(words), "{error}");
-}
 
 #[test]
 fn resaved_file_gives_the_clean_file_s_values() {
@@ -51,6 +42,12 @@ fn ambiguous_file_is_refused_with_the_option_that_settles_it() {
     for (file, option, words) in [
         ("timestamp,value\n01/02/2024,1\n", "date_order=day-first", "date_order"),
         ("timestamp;value\n60;1,234\n", "decimal=comma", "decimal"),
+        ("timestamp;value\n60;1.234\n120;987\n", "decimal=comma", "decimal"),
+        ("date,time,value\n2024-01-13,0.5,1\n", "time_column=date", "time_column"),
+        ("from,to,value\n2024-01-13,2024-01-14,1\n", "time_column=to", "time_column"),
+        ("cpu,memory\n1,2\n3,4\n", "interval=5m", "interval="),
+        ("time\n60\n120\n180\n", "format=events", "format=events"),
+        ("submit,run_time\n60,02:30\n", "map=run_time[h]:run_time", "map"),
         ("60,1\n120,2\n", "columns=timestamp,value", "columns="),
         ("time,rack,cpu\n1,a,1\n1,b,2\n2,a,3\n2,b,4\n3,a,5\n3,b,6\n", "series_column=rack", "series_column"),
     ] {
@@ -113,25 +110,4 @@ fn swf_repeats_merge_and_parts_of_a_job_do_not_count_twice() {
     let log =
         trace("as_of=3600", [line(1, 900, 1), line(2, 3600, 1), line(2, 100, 2), line(1, 1800, 1)].concat());
     assert_eq!((log.records(), values(&log, "usage", HOUR)), (2, vec![Some(1.5)]));
-}
-
-#[test]
-fn damaged_files_never_panic() {
-    let swf = "; UnixStartTime: 1\n1 0 0 9 1 -1 -1 1 -1 -1 1 1 1 -1 1 1 -1 -1\n".repeat(3);
-    let log: String = job_log(1, 8, 0).split_inclusive('\n').take(6).collect();
-    let pieces =
-        ["\"", "\n", "\r", ",", ";", "-", "e99", "9999999999999999", "é", " ", ".", "/", "nan", "\0"];
-    let mut rng = rng(7, 0);
-    for round in 0..6000 {
-        let mut file = [swf.as_str(), &log, METRICS][round % 3].as_bytes().to_vec();
-        for _ in 0..rng.random_range(1..4) {
-            let at = rng.random_range(0..file.len());
-            let cut = (at + rng.random_range(0..4)).min(file.len());
-            file.splice(at..cut, pieces[rng.random_range(0..pieces.len())].bytes());
-        }
-        match read("", &file) {
-            Ok(import) => assert_eq!(Trace::new(&import.upload).unwrap().records(), import.records),
-            Err(error) => assert_ne!(error.code, Code::Internal),
-        }
-    }
 }

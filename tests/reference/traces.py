@@ -156,7 +156,7 @@ def fleets():
 
 
 def cloud():
-    check_refusal(DATA / "alibaba2017/schema.csv", "column")
+    check_refusal(DATA / "alibaba2017/schema.csv", "columns=")
     file = DATA / "alibaba2017/server_event.csv"
     names = ["time", "series", "a", "b", "number of cpus", "normalized memory", "normalized disk space"]
     check_metrics(file, pd.read_csv(file, names=names).drop(columns=["a", "b"]), 3600)
@@ -194,7 +194,7 @@ def dashboards():
         elif "tab" in file.name:
             table = timed(pd.read_csv(file, sep="\t"), "Time", dayfirst=True)
         elif "raw" in file.name:
-            table = timed(pd.read_csv(file, na_values="undefined"), "Time", unit="ms")
+            table = timed(pd.read_csv(file, na_values="undefined").rename(columns=str.strip), "Time", unit="ms")
         else:
             table = timed(pd.read_csv(file, index_col="Time").map(with_unit).reset_index(), "Time")
         check_metrics(file, table, 60)

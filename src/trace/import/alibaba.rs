@@ -116,7 +116,7 @@ pub(super) fn read(table: Table, context: &Context, gathered: &mut Gathered) -> 
     };
     let mut builder =
         RecordsBuilder::new(names(&numeric, is_task.then_some(PROCESSORS)), names(&labels, Some("state")));
-    let (reader, tally) = (Reader::new(&table, context, &numeric, &[0, 1]), &mut gathered.tally);
+    let (reader, tally) = (Reader::new(&table, context, &numeric, &[0, 1])?, &mut gathered.tally);
     let mut values = Vec::new();
     table.read(tally, |row, _| {
         values.clear();

@@ -24,6 +24,8 @@ pub struct Context {
     pub existing: Option<Trace>,
     /// Times after this come from a bad clock.
     pub latest: i64,
+    /// Whether the rows are for one request, and will not be stored.
+    pub is_transient: bool,
 }
 
 impl Context {
@@ -35,7 +37,7 @@ impl Context {
                 "`as_of` is {as_of}, over a day in the future: check the clock, and give seconds"
             );
         }
-        Ok(Self { options, existing, latest })
+        Ok(Self { options, existing, latest, is_transient: false })
     }
 
     pub fn zone(&self) -> Option<Zone> {

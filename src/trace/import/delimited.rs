@@ -5,6 +5,7 @@ use std::io::Read;
 use csv::{ByteRecord, ReaderBuilder, StringRecord, Terminator};
 
 use super::header::{self, Header};
+use super::report::Tally;
 use super::source::{Source, Text, cut_off, unreadable};
 use super::table::{Line, Rows, Table, clean};
 use super::{Options, sacct};
@@ -36,7 +37,10 @@ impl Marks {
 
 /// Tries each separator, and takes the one that gives the best header.
 pub fn find_header(source: &Source, options: &Options) -> Option<(Marks, Header)> {
-    let found = SEPARATORS.into_iter().rev().filter_map(|separator| {
+    let is_used = |separator: &u8| {
+        *separator == b',' || source.lines().take(TITLE_ROWS).any(|line| line.contains(separator))
+    };
+    let found = SEPARATORS.into_iter().rev().filter(is_used).filter_map(|separator| {
         let marks = Marks { separator, line_end: source.line_end() };
         let text =
             |row: ByteRecord| row.iter().map(|cell| clean(&String::from_utf8_lossy(cell)).into()).collect();
@@ -58,14 +62,16 @@ pub fn table(source: Source, marks: Marks, header: Header) -> Result<Table> {
         marks,
         columns: header.names.len(),
         count: header.skip as u64,
-        free_text: sacct::free_text(&header.names).filter(|_| raw).map(|column| (column, header.cells)),
+        titles: header.skip.saturating_sub(1),
+        sound: raw.then_some(header.cells),
+        free_text: sacct::free_text(&header.names),
         ahead: None,
     };
     for _ in 0..header.skip {
         rows.reader.read_byte_record(&mut ByteRecord::new()).map_err(damaged)?;
     }
     let mut table = Table::new(header.names, rows)?;
-    table.format = header.format;
+    (table.format, table.has_semicolons) = (header.format, marks.separator == b';');
     Ok(table)
 }
 
@@ -75,8 +81,12 @@ struct Delimited<'a> {
     columns: usize,
     /// How many rows have been read.
     count: u64,
-    /// The only column that can hold a separator or a line break without quotes, and the cells of a sound row.
-    free_text: Option<(usize, usize)>,
+    /// How many of them stood above the header.
+    titles: usize,
+    /// In a file without quotes, how many cells a sound row has. Any more come from separators in its text.
+    sound: Option<usize>,
+    /// The only column that can hold such text.
+    free_text: Option<usize>,
     /// A row that was read to see what follows a short one.
     ahead: Option<(u64, StringRecord)>,
 }
@@ -116,7 +126,7 @@ impl Delimited<'_> {
 
     fn is_ragged(&self, cells: &StringRecord) -> bool {
         let surplus = (self.columns..cells.len()).any(|column| !cells[column].trim_ascii().is_empty());
-        cells.len() < self.columns || surplus
+        cells.len() < self.columns || surplus || self.sound.is_some_and(|sound| cells.len() > sound)
     }
 
     /// Puts together a cell of free text that separators or a line break have split.
@@ -141,7 +151,9 @@ impl Delimited<'_> {
 impl Rows for Delimited<'_> {
     fn next(&mut self, cells: &mut StringRecord) -> Result<Option<Line>> {
         let Some(number) = self.read(cells)? else { return Ok(None) };
-        if let Some((column, sound)) = self.free_text.filter(|&(_, sound)| cells.len() != sound) {
+        if let Some((column, sound)) =
+            self.free_text.zip(self.sound).filter(|&(_, sound)| cells.len() != sound)
+        {
             self.mend(cells, column, sound)?;
         }
         if cells.len() < self.columns && self.peek()?.is_none() && self.reader.get_mut().stops_mid_line() {
@@ -149,6 +161,10 @@ impl Rows for Delimited<'_> {
         }
         let reason = || format!("it has {} cells where the header has {}", cells.len(), self.columns);
         Ok(Some(Line { number, broken: self.is_ragged(cells).then(reason) }))
+    }
+
+    fn report(&self, tally: &mut Tally) {
+        (0..self.titles).for_each(|_| tally.count("rows above the header were passed over"));
     }
 }
 

@@ -18,15 +18,15 @@ pub fn recognises<T: Ord>(
     let neighbours = rows.windows(2).filter(|pair| pair[0].0 == pair[1].0);
     let mut gaps: Vec<_> = neighbours.map(|pair| pair[1].1 - pair[0].1).collect();
     gaps.sort_unstable();
-    let Some(&usual) = gaps.get(gaps.len() / 2).filter(|_| gaps.len() >= 30) else {
-        // A few rows of text are more likely values that cannot be read.
-        return headers.len() == 1;
-    };
-    // Of the gaps between random arrivals, fewer than this are near the median, even when rounded to seconds.
-    let steady =
-        gaps.iter().filter(|&&gap| (gap - usual).abs() * 4 <= usual).count() * 100 >= gaps.len() * 45;
-    // Rows that mostly share their times may as well be many series, which is for the caller to say.
-    !steady || !has_values && (usual == 0 || headers.len() == 1)
+    let Some(&usual) = gaps.get(gaps.len() / 2) else { return false };
+    let steady = gaps.iter().filter(|&&gap| (gap - usual).abs() * 4 <= usual).count() * 100 / gaps.len();
+    match has_values {
+        // Under 45% of the gaps between random arrivals are near the median, even when they are rounded to seconds.
+        // Rows that mostly share their times may as well be many series, which is for the caller to say.
+        true => steady < 45 && gaps.len() >= 30,
+        // Steady rows with no numbers are more likely samples whose values cannot be read.
+        false => steady < 90 || usual == 0,
+    }
 }
 
 /// A log is in order only roughly, as a request is written down when it is over.

@@ -39,7 +39,7 @@ pub struct Header {
     pub names: Vec<String>,
     /// How many rows come before the data.
     pub skip: usize,
-    /// How many cells its row has, with any empty ones at the end.
+    /// How many cells a row has, which is one more where every row ends with a separator.
     pub cells: usize,
     pub format: Option<Format>,
     evidence: Evidence,
@@ -52,7 +52,7 @@ impl Header {
     }
 }
 
-fn is_data(cell: &str) -> bool {
+pub fn is_data(cell: &str) -> bool {
     is_number(cell) || is_date(cell)
 }
 
@@ -70,16 +70,24 @@ pub fn find(rows: &[Vec<String>], options: &Options) -> Option<Header> {
     if let Some(columns) = &options.columns {
         return given(rows, columns, |_| true);
     }
-    let laid_out = alibaba::LAYOUTS.iter().chain(&sacct::LAYOUTS).chain([&SWIM]).find_map(|layout| {
-        let asked = options.format.map(|format| format == layout.format);
-        let header = given(rows, layout.columns, |row| asked.unwrap_or_else(|| (layout.fits)(row)))?;
-        let titles = header.skip.checked_sub(1).map(|row| &rows[row]);
+    let layouts = alibaba::LAYOUTS.iter().chain(&sacct::LAYOUTS).chain([&SWIM]);
+    let layouts = layouts.filter(|layout| options.format.is_none_or(|asked| asked == layout.format));
+    let laid_out = |layout: &Layout, by_width: bool| {
+        let header = given(rows, layout.columns, |row| by_width || (layout.fits)(row))?;
         // A header of the file's own knows better than a layout, unless it is a copier's.
-        let is_right = titles.is_none_or(|titles| alibaba::is_batch_header(titles));
+        let is_right = header.skip == 0 || alibaba::is_batch_header(&rows[header.skip - 1]);
         is_right.then_some(Header { format: Some(layout.format), ..header })
-    });
+    };
+    // sacct prints its fields in any order, but the other formats have one table of each width.
+    let is_told = options.format.is_some_and(|asked| asked != Format::Sacct);
+    let told = || layouts.clone().filter(|_| is_told).find_map(|layout| laid_out(layout, true));
     let own = || (0..rows.len()).rev().filter_map(|index| own(rows, index, options)).max_by_key(Header::rank);
-    laid_out.or_else(own)
+    layouts.clone().find_map(|layout| laid_out(layout, false)).or_else(told).or_else(own)
+}
+
+fn cells(data: &[Vec<String>], columns: usize) -> usize {
+    let mut whole = data.iter().filter(|row| row.len() >= columns);
+    columns + usize::from(whole.all(|row| row.len() > columns && row.last().is_some_and(String::is_empty)))
 }
 
 /// Takes `columns` for the header, if the first row of data is as wide and `fits`.
@@ -92,10 +100,10 @@ fn given(rows: &[Vec<String>], columns: &str, fits: impl Fn(&[String]) -> bool) 
     let is_header = is_words(first);
     let data = if is_header { wide.next().map(|(_, row)| row) } else { Some(first) };
     data.is_none_or(|row| fits(&row[..names.len()])).then(|| Header {
+        cells: cells(&rows[index + usize::from(is_header)..], names.len()),
         names,
         // Without a header, whatever stands above the first sound row may be a broken one, and is reported.
         skip: if is_header { index + 1 } else { 0 },
-        cells: first.len(),
         format: None,
         evidence: Evidence::Given,
     })
@@ -104,6 +112,10 @@ fn given(rows: &[Vec<String>], columns: &str, fits: impl Fn(&[String]) -> bool) 
 /// A row as the header, if it could be that.
 fn own(rows: &[Vec<String>], index: usize, options: &Options) -> Option<Header> {
     let names = trimmed(&rows[index], 0);
+    // Under that many rows of its own width it is data, whatever words it has.
+    if rows[..index].iter().filter(|row| trimmed(row, 0).len() == names.len()).count() >= 8 {
+        return None;
+    }
     let has = |name: &str| names.iter().any(|cell| cell.eq_ignore_ascii_case(name));
     let is_known = roles::recognises(names)
         || sacct::recognises(names)
@@ -124,7 +136,13 @@ fn own(rows: &[Vec<String>], index: usize, options: &Options) -> Option<Header> 
         false if !names.is_empty() && is_words(names) && is_above_data() => Evidence::Place,
         false => return None,
     };
-    Some(Header { names: names.to_vec(), skip: index + 1, cells: rows[index].len(), format: None, evidence })
+    Some(Header {
+        names: names.to_vec(),
+        skip: index + 1,
+        cells: cells(&rows[index + 1..], names.len()),
+        format: None,
+        evidence,
+    })
 }
 
 /// Says what to do about a file in which no header was found.

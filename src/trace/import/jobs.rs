@@ -14,6 +14,12 @@ pub fn kept(table: &Table, context: &Context) -> Result<Vec<usize>> {
     options::names(context.options.keep.as_deref()).map(|name| named(&table.headers, "keep", name)).collect()
 }
 
+/// Whether a cell looks like a path, or like a command with flags.
+fn is_command(cell: &str) -> bool {
+    let has_flag = cell.split(' ').skip(1).any(|word| word.len() > 1 && word.starts_with('-'));
+    has_flag || cell.matches('/').count() > 1 && !cell.starts_with(char::is_numeric)
+}
+
 /// The columns with no role: those of numbers, and those of labels.
 fn extras(table: &Table, roles: &[Role], context: &Context, tally: &mut Tally) -> Result<[Vec<usize>; 2]> {
     let (kept, mut private) = (kept(table, context)?, Vec::new());
@@ -23,11 +29,8 @@ fn extras(table: &Table, roles: &[Role], context: &Context, tally: &mut Tally) -
             continue;
         }
         let holds_numbers = table.is_numeric(column) && !roles::identifies(header);
-        let is_command = |cell: &str| {
-            cell.matches('/').count() > 1 && !cell.starts_with(char::is_numeric) || cell.contains(" -")
-        };
         let is_private =
-            roles::is_private(header) || !holds_numbers && table.examples(column).any(is_command);
+            !context.is_transient && (roles::is_private(header) || table.examples(column).any(is_command));
         let is_displaced = roles.iter().any(|role| plain(role.name) == plain(header));
         let (role, list) = match () {
             () if is_displaced || is_private && !kept.contains(&column) => ("left out", &mut private),
@@ -60,7 +63,8 @@ pub fn read(table: Table, context: &Context, gathered: &mut Gathered) -> Result<
     let holding = |holds: &[Holds]| {
         roles.iter().filter(|role| holds.contains(&role.holds)).copied().collect::<Vec<_>>()
     };
-    let (amounts, named_labels) = (holding(&[Holds::Amount, Holds::Duration]), holding(&[Holds::Label]));
+    let (amounts, named_labels) =
+        (holding(&[Holds::Count, Holds::Memory, Holds::Duration]), holding(&[Holds::Label]));
     let columns = |roles: &[Role], extras: &[usize]| {
         roles.iter().map(|role| role.column).chain(extras.iter().copied()).collect::<Vec<_>>()
     };
@@ -82,7 +86,7 @@ pub fn read(table: Table, context: &Context, gathered: &mut Gathered) -> Result<
         run: position(RUN_TIME).filter(|_| !numbered),
     };
     let reader =
-        Reader::new(&table, context, &columns(&amounts, &numeric), &columns(&holding(&[Holds::Time]), &[]));
+        Reader::new(&table, context, &columns(&amounts, &numeric), &columns(&holding(&[Holds::Time]), &[]))?;
     let (labels, state) = (columns(&named_labels, &labels), column("state"));
     let (mut builder, mut values) = (RecordsBuilder::new(number_names, label_names), Vec::new());
     let stored = context.existing.as_ref().and_then(|trace| trace.span()).map_or(0, |(_, last)| last);
@@ -155,13 +159,11 @@ impl Lives {
             let by_end = || Some(end.map_or(submit, |end| end - run.unwrap_or(0)).max(submit));
             start = wait.map(|wait| submit + wait).or_else(|| run.and_then(|_| by_end()));
         }
-        let is_active = records::is_active(state);
-        if self.end.is_none() && !is_active {
+        // An empty end means "not yet", but an empty run time only that the length is unknown.
+        let is_over = if self.end.is_some() { records::is_final(state) } else { !records::is_active(state) };
+        if end.is_none() && is_over {
             end = start.zip(run).map(|(start, run)| start + run);
         }
-        // An empty end means "not yet", but an empty run time only that the length is unknown.
-        let may_go_on =
-            if self.end.is_some() { !records::is_final(state) } else { is_active && self.run.is_some() };
-        Ok(Life { submit, start, end, open: end.is_none() && may_go_on })
+        Ok(Life { submit, start, end, open: end.is_none() && !is_over && self.end.or(self.run).is_some() })
     }
 }

@@ -6,14 +6,14 @@ use csv::StringRecord;
 use serde_json::{Map, Value};
 
 use super::report::Tally;
-use super::source::{Source, Text, cut_off};
+use super::source::{Allowance, Source, Text, cut_off};
 use super::table::{Line, MAX_COLUMNS, Rows, Table};
 use crate::error::{Result, refuse};
 
 type Object = Map<String, Value>;
 
 /// The columns are the keys at the beginning of the file.
-pub fn table(source: Source) -> Result<Table> {
+pub fn table<'a>(source: Source<'a>, allowance: &'a Allowance) -> Result<Table<'a>> {
     let (mut headers, mut columns) = (Vec::new(), HashMap::new());
     for object in source.lines().filter_map(|line| serde_json::from_slice(line).ok()) {
         flatten("", object, &mut |key, _| {
@@ -30,7 +30,10 @@ pub fn table(source: Source) -> Result<Table> {
              turn an array into lines with `jq -c '.[]'`"
         );
     }
-    Table::new(headers, Objects { text: source.into_text(), columns, line: Vec::new(), late: Vec::new() })
+    Table::new(
+        headers,
+        Objects { text: source.into_text(), allowance, columns, line: Vec::new(), late: Vec::new() },
+    )
 }
 
 fn flatten(prefix: &str, object: Object, visit: &mut impl FnMut(String, String)) {
@@ -48,6 +51,7 @@ fn flatten(prefix: &str, object: Object, visit: &mut impl FnMut(String, String))
 
 struct Objects<'a> {
     text: Text<'a>,
+    allowance: &'a Allowance,
     columns: HashMap<String, usize>,
     line: Vec<u8>,
     /// Some of the keys that came too late to be columns.
@@ -65,6 +69,8 @@ impl Rows for Objects<'_> {
                 return Ok(Some(Line { number, broken: Some("it is not a JSON object in UTF-8".into()) }));
             }
         };
+        // A key that a line lacks takes up a cell all the same.
+        self.allowance.spend(self.columns.len().saturating_sub(self.line.len()) as u64)?;
         let mut row = vec![String::new(); self.columns.len()];
         flatten("", object, &mut |key, cell| match self.columns.get(&key) {
             Some(&column) => row[column] = cell,

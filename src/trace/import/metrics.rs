@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::context::{Context, Gathered};
+use super::context::{Context, Gathered, is_relative};
 use super::reader::Reader;
 use super::table::{Fault, Row, Table, find, named, plain};
 use super::times::{Hint, is_date};
@@ -62,23 +62,27 @@ impl Clock {
             (Some(name), None) => Some(named(headers, "time_column", name)?),
             (None, None) => named_time(headers),
         };
-        let dated = || (0..headers.len()).filter(|&column| holds(column, is_date)).collect::<Vec<_>>();
-        match time {
-            Some(time) if holds(time, is_date) || !holds(time, |cell| cell.contains(':')) => {
-                Ok(Self::Column(time))
+        let dated: Vec<_> = (0..headers.len()).filter(|&column| holds(column, is_date)).collect();
+        let is_small =
+            |cell: &str| cell.replace(',', ".").parse::<f64>().is_ok_and(|number| is_relative(number as i64));
+        // Beside a date, `time` may be a time of day, or how long something took.
+        let is_vague = |time: usize| {
+            options.time_column.is_none() && plain(&headers[time]) == "time" && holds(time, is_small)
+        };
+        match (time, &dated[..]) {
+            (Some(time), dated @ &[date, ..])
+                if !dated.contains(&time) && holds(time, |cell| cell.contains(':')) =>
+            {
+                Ok(Self::DateAndTime(date, time))
             }
-            Some(time) => {
-                Ok(dated().first().map_or(Self::Column(time), |&date| Self::DateAndTime(date, time)))
-            }
-            None => match dated()[..] {
-                [only] => Ok(Self::Column(only)),
-                _ => refuse!(
-                    InvalidFile,
-                    "it is unclear which of {} is the time: name it with `time_column`, or with `map=submit:COLUMN` in \
-                     a job log. With no such column, give the time between rows as `interval=5m`",
-                    listed(headers)
-                ),
-            },
+            (Some(time), dated) if dated.is_empty() || !is_vague(time) => Ok(Self::Column(time)),
+            (None, &[only]) => Ok(Self::Column(only)),
+            _ => refuse!(
+                InvalidFile,
+                "it is unclear which of {} is the time: name it with `time_column`, or with `map=submit:COLUMN` in \
+                 a job log. With no such column, give the time between rows as `interval=5m`",
+                listed(headers)
+            ),
         }
     }
 
@@ -147,6 +151,9 @@ pub fn read(
     let is_first = kind.replace(Kind::Metrics).is_none() && context.existing.is_none();
     let clock = Clock::of(&table, options)?;
     let timed = clock.columns();
+    if timed.is_empty() && context.existing.is_some() && options.origin.is_none() {
+        refuse!(InvalidField, "an append with `interval` needs `origin`, the time of its first row");
+    }
 
     // The hosts in a log of requests are as likely its clients, and a number under `instance` may be a count.
     let has_numbers = (0..headers.len()).any(|c| !timed.contains(&c) && table.is_numeric(c));
@@ -163,7 +170,7 @@ pub fn read(
         (0..headers.len()).filter(|c| !timed.contains(c) && !series.contains(c) && !headers[*c].is_empty());
     let (valued, textual): (Vec<_>, Vec<_>) =
         others.partition(|&c| table.is_numeric(c) || plain(&headers[c]) == "value");
-    let reader = Reader::new(&table, context, &valued, &timed[..timed.len().min(1)]);
+    let reader = Reader::new(&table, context, &valued, &timed[..timed.len().min(1)])?;
     let origin = options.origin.map_or(0, |origin| origin.0);
 
     if is_first {
@@ -234,5 +241,13 @@ pub fn read(
         Ok(Some(second))
     })?;
     reader.times.report(tally);
+    if let Some(problem) = tally.first_problem().filter(|_| timed.is_empty()) {
+        refuse!(
+            InvalidFile,
+            "line {}: {}, and without it the later rows would be at wrong times: correct it",
+            problem.line,
+            problem.reason
+        );
+    }
     Ok(if traits.counted { Format::Events } else { format })
 }

@@ -122,6 +122,12 @@ impl Importer {
             let records = count(&blocks);
             (Rows::Records(blocks), records, end)
         } else {
+            if context.options.pseudonymise {
+                refuse!(
+                    InvalidField,
+                    "`pseudonymise` is for the users of a job log, and this file holds metrics"
+                );
+            }
             columns = samples.target_names().to_vec();
             let (runs, records) = samples.finish(range, traits.counted, &mut tally)?;
             let last = runs.iter().filter_map(|run| timeline::times(&run.samples).last()).max();
@@ -148,7 +154,11 @@ impl Importer {
         }
         let findings = tally.finish(format)?;
         if records == 0 && existing.is_none() && kind.is_some() {
-            refuse!(InvalidFile, "the file has a header but no rows: a new trace needs at least one");
+            let notes: String = findings.notes.iter().map(|note| format!("; {note}")).collect();
+            refuse!(
+                InvalidFile,
+                "the file has a header but no rows to keep, and a new trace needs one{notes}"
+            );
         }
         let as_of = options.as_of.map(|as_of| as_of.0).or(end).or(existing.map(|trace| trace.as_of));
         let as_of = as_of.unwrap_or_else(|| Time::now().0);
@@ -179,6 +189,7 @@ pub fn read_strictly(
     refusal: impl Fn(u64, &str) -> Error,
 ) -> Result<Import> {
     let mut importer = Importer::new(options, None, u64::MAX)?;
+    importer.context.is_transient = true;
     importer.read(None, bytes)?;
     importer.gathered.tally.reject_strays();
     match importer.gathered.tally.first_problem() {

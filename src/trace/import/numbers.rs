@@ -90,7 +90,7 @@ fn readings(cell: &str) -> [Option<f64>; 2] {
 }
 
 /// How many base units a unit is. Percentages stay percentages.
-pub fn factor(unit: &str) -> Option<f64> {
+fn factor(unit: &str) -> Option<f64> {
     const PREFIXES: [(&str, f64); 14] = [
         ("Ki", 1024.0),
         ("Mi", 1048576.0),
@@ -107,22 +107,29 @@ pub fn factor(unit: &str) -> Option<f64> {
         ("P", 1e15),
         ("", 1.0),
     ];
-    const BASES: [&str; 17] = [
+    const BASES: [&str; 18] = [
         "", "B", "b", "bit", "bps", "Bps", "p", "Hz", "W", "req", "ops", "io", "iops", "c", "rd", "wr", "°C",
+        "%",
     ];
     let unit = unit.strip_suffix("/s").unwrap_or(unit);
+    let prefixed = |(prefix, factor): &(&str, f64)| {
+        BASES.contains(&unit.strip_prefix(prefix)?.trim()).then_some(*factor)
+    };
+    time_unit(unit).or_else(|| PREFIXES.iter().find_map(prefixed))
+}
+
+/// How many seconds a unit is.
+pub fn time_unit(unit: &str) -> Option<f64> {
     match unit {
-        "%" | "s" | "sec" | "secs" | "seconds" => Some(1.0),
-        "ms" => Some(1e-3),
-        "µs" | "μs" | "us" => Some(1e-6),
         "ns" => Some(1e-9),
+        "µs" | "μs" | "us" => Some(1e-6),
+        "ms" => Some(1e-3),
+        "s" | "sec" | "secs" | "seconds" => Some(1.0),
         "min" | "mins" | "minutes" => Some(60.0),
         "h" | "hour" | "hours" => Some(3600.0),
         "d" | "day" | "days" => Some(86400.0),
         "week" | "weeks" => Some(604800.0),
-        _ => PREFIXES.iter().find_map(|(prefix, factor)| {
-            BASES.contains(&unit.strip_prefix(prefix)?.trim()).then_some(*factor)
-        }),
+        _ => None,
     }
 }
 
@@ -135,11 +142,9 @@ pub struct Numbers(pub Option<Decimal>);
 
 impl Numbers {
     /// Takes the convention from the cells that only one convention can read.
-    pub fn learn<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Self {
-        if !cells.clone().any(|cell| cell.contains(',')) {
-            return Self(None);
-        }
-        let votes = cells.filter(|cell| cell.contains(['.', ','])).filter_map(|cell| match readings(cell) {
+    pub fn learn<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
+        let marked = cells.filter(|cell| cell.contains(['.', ','])).take(20_000);
+        let votes = marked.filter_map(|cell| match readings(cell) {
             [Some(_), None] => Some(1),
             [None, Some(_)] => Some(-1),
             _ => None,
@@ -151,20 +156,29 @@ impl Numbers {
         })
     }
 
+    /// Refuses a cell that would be another number with the other decimal mark, unless the mark is known.
+    pub fn check(self, cell: &str) -> Result<(), Fault> {
+        match (self.0, readings(cell)) {
+            (None, [Some(point), Some(comma)]) if point != comma => {
+                let remedy = "set `decimal=point` or `decimal=comma`";
+                Err(Fault::File(format!("{} could be {point} or {comma}: {remedy}", quoted(cell))))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn read(self, cell: &str) -> Result<Option<f64>, Fault> {
         let plain =
             fast_float2::parse(cell).ok().filter(|_| self.0 != Some(Decimal::Comma) || !cell.contains('.'));
         let number = match plain {
             Some(number) => number,
             None if is_blank(cell) => return Ok(None),
+            None if cell.contains(',')
+                && let Err(fault) = self.check(cell) =>
+            {
+                return Err(fault);
+            }
             None => match (readings(cell), self.0) {
-                ([Some(point), Some(comma)], None) if point != comma && cell.contains(',') => {
-                    let remedy = "set `decimal=point` or `decimal=comma`";
-                    return Err(Fault::File(format!(
-                        "{} could be {point} or {comma}: {remedy}",
-                        quoted(cell)
-                    )));
-                }
                 ([_, Some(number)], Some(Decimal::Comma))
                 | ([Some(number), _], _)
                 | ([_, Some(number)], _) => number,

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_array::{ArrayRef, RecordBatchReader};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_schema::{ArrowError, DataType, TimeUnit};
+use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 use csv::StringRecord;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
@@ -19,8 +19,11 @@ pub fn table(file: File, allowance: &Allowance) -> Result<Table<'_>> {
     let sizes = builder.metadata().row_groups().iter().map(|group| group.total_byte_size().unsigned_abs());
     allowance.clone().spend(sizes.fold(0, u64::saturating_add))?;
     let batches = guarded(|| builder.with_batch_size(256).build().map_err(damaged))?;
-    let name = |name: &String| if name.starts_with("__index_level_") { String::new() } else { name.clone() };
-    let headers = batches.schema().fields().iter().map(|field| name(field.name())).collect();
+    // pandas saves its row numbers under such a name.
+    let is_index =
+        |field: &Field| field.name().starts_with("__index_level_") && field.data_type().is_integer();
+    let name = |field: &Field| if is_index(field) { String::new() } else { field.name().clone() };
+    let headers = batches.schema().fields().iter().map(|field| name(field)).collect();
     Table::new(headers, Batches { batches, allowance, rows: Vec::new().into_iter(), number: 0 })
 }
 

@@ -4,7 +4,7 @@ use super::context::{Context, is_relative};
 use super::numbers::Numbers;
 use super::table::{Fault, Row, Table};
 use super::times::{Hint, Times};
-use crate::error::quoted;
+use crate::error::{Result, quoted};
 
 pub type Column = Option<usize>;
 
@@ -15,16 +15,22 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(table: &Table, context: &Context, numeric: &[usize], timed: &[usize]) -> Self {
+    pub fn new(table: &Table, context: &Context, numeric: &[usize], timed: &[usize]) -> Result<Self> {
         let options = &context.options;
         let numbers =
             options.decimal.map_or_else(|| Numbers::learn(table.cells(numeric)), |mark| Numbers(Some(mark)));
+        // Spreadsheets separate by semicolons where a point marks thousands.
+        if table.has_semicolons
+            && let Some(cell) = table.cells(numeric).find(|cell| cell.contains('.'))
+        {
+            numbers.check(cell).map_err(Fault::refusal)?;
+        }
         let mut times = Times::new(context.zone().unwrap_or_default(), numbers, options, table.cells(timed));
         // A trace that counts its own seconds does so in what is appended to it too.
         if table.format.is_some() || context.existing.as_ref().is_some_and(|trace| is_relative(trace.as_of)) {
             times.count_seconds();
         }
-        Self { headers: table.headers.clone(), numbers, times }
+        Ok(Self { headers: table.headers.clone(), numbers, times })
     }
 
     /// Reads a cell with `read`, and names its column in any fault.

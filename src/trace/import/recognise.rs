@@ -28,7 +28,9 @@ pub fn read(
         Content::Text(source) if is(Format::SacctJson, &source, sacct::json::recognises) => {
             return sacct::read(sacct::json::table(source)?, context, gathered).map(|()| Format::SacctJson);
         }
-        Content::Text(source) if source.is_json() => (json_lines::table(source)?, Some(Format::JsonLines)),
+        Content::Text(source) if source.is_json() => {
+            (json_lines::table(source, allowance)?, Some(Format::JsonLines))
+        }
         Content::Text(source) => {
             // Numbers under a header are a table, however many; under some other line they may be SWF.
             let swf = |lines| match options.format {

@@ -14,6 +14,8 @@ use crate::trace::metrics::{self, Run};
 use crate::trace::timeline;
 
 const MAX_SERIES: usize = 100_000;
+/// Each target of each series takes about a kilobyte before it has a sample.
+const MAX_PAIRS: usize = 1_000_000;
 
 #[derive(Default)]
 pub struct Samples {
@@ -82,9 +84,10 @@ impl Samples {
             self.recent = self.index.get(name).copied().unwrap_or(self.series.len());
         }
         if self.recent == self.series.len() {
-            if self.recent == MAX_SERIES {
+            let most = MAX_SERIES.min(MAX_PAIRS / self.targets.len().max(1));
+            if self.recent >= most {
                 return Err(Fault::File(format!(
-                    "an upload can have {MAX_SERIES} series at most: split the file"
+                    "an upload with these columns can have {most} series at most: split the file"
                 )));
             }
             self.index.insert(name.into(), self.recent);

@@ -3,7 +3,7 @@
 
 use arrow_array::RecordBatch;
 
-use super::context::{Context, Gathered};
+use super::context::{Context, Gathered, is_relative};
 use super::reader::seconds;
 use super::report::Tally;
 use super::source::{Source, cut_off};
@@ -130,7 +130,8 @@ impl Log {
         }
         id.clone_into(&mut self.previous_id);
 
-        let submit = self.origin + seconds(submit.ok_or("the submit time is unknown")?);
+        let submit = seconds(submit.ok_or("the submit time is unknown")?);
+        let submit = if is_relative(submit) { self.origin + submit } else { submit };
         let start = run.map(|_| submit + wait.map_or(0, seconds));
         let life =
             Life { submit, start, end: start.zip(run).map(|(start, run)| start + seconds(run)), open: false };

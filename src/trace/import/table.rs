@@ -72,6 +72,7 @@ pub struct Table<'a> {
     pub headers: Vec<String>,
     /// The format, if that is what gave the headers.
     pub format: Option<Format>,
+    pub has_semicolons: bool,
     /// The first rows, to learn how the file spells things.
     first: Vec<(Line, StringRecord)>,
     rest: Box<dyn Rows + 'a>,
@@ -93,7 +94,7 @@ impl<'a> Table<'a> {
             copy.extend(&cells);
             first.push((line, copy));
         }
-        Ok(Self { headers, format: None, first, rest: Box::new(rows) })
+        Ok(Self { headers, format: None, has_semicolons: false, first, rest: Box::new(rows) })
     }
 
     pub fn preview(&self) -> impl Iterator<Item = Row<'_>> + Clone {

@@ -4,10 +4,9 @@ pub mod json;
 mod spelling;
 
 use super::context::{Context, Gathered};
-use super::header::Layout;
+use super::header::{Layout, is_data};
 use super::reader::{Column, Reader, seconds};
 use super::table::{Fault, Row, Table, find, plain};
-use super::times::is_date;
 use super::{Format, jobs, roles};
 use crate::error::{Result, refuse};
 use crate::trace::records::{self, Life, PROCESSORS, REQUESTED_TIME, RecordsBuilder};
@@ -21,13 +20,13 @@ pub const LAYOUTS: [Layout; 2] = [
     Layout {
         format: Format::Sacct,
         columns: FIELDS,
-        fits: |row| is_date(&row[1]) && is_state(&row[4]) && row[7].contains("cpu="),
+        fits: |row| is_data(&row[1]) && is_state(&row[4]) && row[7].contains("cpu="),
     },
     Layout {
         format: Format::Sacct,
         columns: "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible,Start,End,Elapsed,\
                   ExitCode,State,NNodes,NCPUS,ReqCPUS,ReqMem,ReqTRES,AllocTRES,Timelimit,NodeList,JobName",
-        fits: |row| is_date(&row[10]) && is_state(&row[16]) && row[21].contains("cpu="),
+        fits: |row| is_data(&row[10]) && is_state(&row[16]) && row[21].contains("cpu="),
     },
 ];
 
@@ -59,18 +58,24 @@ pub fn recognises(headers: &[String]) -> bool {
         ["jobidraw", "reqcpus", "alloccpus", "reqmem", "reqtres", "alloctres", "elapsedraw", "timelimitraw"];
     const ALSO_SLURM: [&str; 7] =
         ["ncpus", "nnodes", "timelimit", "elapsed", "exitcode", "state", "partition"];
-    let has = |names: &[&str]| find(headers, names).is_some();
-    // Other logs say `job_id`, and in them rows that share an id are array tasks.
-    let has_id = headers.iter().any(|header| header.eq_ignore_ascii_case("jobid"));
-    let is_slurm = has(&ONLY_SLURM) || has_id && has(&ALSO_SLURM);
-    is_slurm
-        && !has(&[PROCESSORS])
-        && (has(&["submit"]) || has_id && !roles::recognises(headers) && !has(&["timestamp", "time"]))
+    /// The fields that `roles` has a part for too.
+    const SHARED: &str = "jobid jobidraw submit start end state reqcpus ncpus alloccpus reqmem timelimit elapsed \
+                          elapsedraw cputime user group account partition qos";
+    // Other logs say `job_id` or `req_mem`, and in them rows that share an id are array tasks.
+    let has = |names: &[&str]| {
+        headers.iter().any(|header| names.iter().any(|name| header.eq_ignore_ascii_case(name)))
+    };
+    let is_field =
+        |role: &roles::Role| SHARED.split_whitespace().any(|name| name == plain(&headers[role.column]));
+    (has(&ONLY_SLURM) || has(&["jobid"]) && has(&ALSO_SLURM))
+        && !has(&["timestamp", "time"])
+        && roles::by_name(headers, |_| false).iter().all(is_field)
 }
 
 /// The column of text that users typed, unless there are several.
 pub fn free_text(headers: &[String]) -> Option<usize> {
-    let typed = || (0..headers.len()).filter(|&column| roles::is_private(&headers[column]));
+    let is_typed = |header: &str| roles::is_private(header) || plain(header) == "constraints";
+    let typed = || (0..headers.len()).filter(|&column| is_typed(&headers[column]));
     typed().next().filter(|_| typed().count() == 1)
 }
 
@@ -176,7 +181,7 @@ pub fn read(table: Table, context: &Context, gathered: &mut Gathered) -> Result<
     };
 
     let timed: Vec<_> = [fields.submit, fields.start, fields.end].into_iter().flatten().collect();
-    let reader = Reader::new(&table, context, &[], &timed);
+    let reader = Reader::new(&table, context, &[], &timed)?;
     let names = ["job_id", "state"].into_iter().chain(labels.iter().map(|(name, _)| name.as_str()));
     let (mut builder, mut room) =
         (RecordsBuilder::new(NUMBERS, names), MAX_RANGE_TASKS.saturating_sub(gathered.expanded));

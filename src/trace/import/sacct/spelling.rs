@@ -13,9 +13,10 @@ fn scaled(text: &str, bare: i32) -> Result<f64, Fault> {
     number.ok_or_else(|| Fault::Row(format!("{} is not an amount", quoted(text))))
 }
 
-/// A count of CPUs or nodes, where 2,048 may be `2K`.
+/// A count of CPUs or nodes, where 2,048 may be `2K`. Of a range, as in `--nodes=2-4`, it is the least.
 pub fn count(cell: &str) -> Result<Option<f64>, Fault> {
-    if is_blank(cell) { Ok(None) } else { scaled(cell, 0).map(|count| Some(count.round())) }
+    let least = cell.split('-').next().unwrap_or(cell);
+    if is_blank(least) { Ok(None) } else { scaled(least, 0).map(|count| Some(count.round())) }
 }
 
 pub enum Per {
