@@ -95,7 +95,7 @@ async fn found(name: String, import: Arc<Import>) -> Result<(Trace, Report)> {
     compute(move || {
         let trace = Trace::new(&import.upload)?;
         let mut report = Report { records: import.records, ..Report::new(&name, &trace, &import.findings) };
-        report.findings.notes.extend(trace.tail_note());
+        report.findings.notes.extend(trace.tail_note().or_else(|| trace.counter_note()));
         Ok((trace, report))
     })
     .await

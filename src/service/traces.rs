@@ -119,6 +119,18 @@ impl Service {
         compute(move || query.answer(&snapshot.trace)).await
     }
 
+    /// A job log has none.
+    pub async fn series_names(&self, name: &str) -> Result<Vec<String>> {
+        let snapshot = self.snapshot(name).await?;
+        Ok(snapshot
+            .trace
+            .series_names()
+            .into_iter()
+            .filter(|name| !name.is_empty())
+            .map(String::from)
+            .collect())
+    }
+
     pub async fn delete_trace(&self, name: &str) -> Result<()> {
         let id = self.head(name).await?.id;
         let models = self.store.models_of_trace(id).await?;

@@ -23,7 +23,7 @@ use arrow_array::RecordBatch;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::error::{Result, refuse};
+use crate::error::{Result, listed, refuse};
 use coverage::Coverage;
 use job_log::JobLog;
 use load::{Load, Measure};
@@ -272,11 +272,21 @@ impl Trace {
 
     /// A warning, if this is a log of finished jobs only whose end understates the load.
     pub fn tail_note(&self) -> Option<String> {
-        let Data::Jobs(log) = &self.data else { return None };
-        let from = time::Time(log.understated_from(Measure::Demand, self.as_of)?);
+        let from = time::Time(self.log()?.understated_from(Measure::Demand, self.as_of)?);
         Some(format!(
             "the log has finished jobs only, so it understates the load from about {from}; training leaves that out"
         ))
+    }
+
+    /// A warning, if the default target looks like a running total in some series.
+    pub fn counter_note(&self) -> Option<String> {
+        let (Data::Metrics(metrics), Some(target)) = (&self.data, self.default_target()) else { return None };
+        let rising: Vec<_> =
+            metrics.names().filter(|series| metrics.looks_like_counter(series, target)).collect();
+        let note = || {
+            format!("{} only rise of late, as counters do: if they are, export their rate", listed(&rising))
+        };
+        (!rising.is_empty()).then(note)
     }
 
     /// The step that a request means, in seconds.

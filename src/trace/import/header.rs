@@ -73,7 +73,10 @@ pub fn find(rows: &[Vec<String>], options: &Options) -> Option<Header> {
     let layouts = alibaba::LAYOUTS.iter().chain(&sacct::LAYOUTS).chain([&SWIM]);
     let layouts = layouts.filter(|layout| options.format.is_none_or(|asked| asked == layout.format));
     let laid_out = |layout: &Layout, by_width: bool| {
-        let header = given(rows, layout.columns, |row| by_width || (layout.fits)(row))?;
+        // Empty cells at the end of a row can make a wider table look like this one.
+        let width = layout.columns.split(',').count();
+        let fits = |row: &[String]| row.len() <= width + 1 && (by_width || (layout.fits)(&row[..width]));
+        let header = given(rows, layout.columns, fits)?;
         // A header of the file's own knows better than a layout, unless it is a copier's.
         let is_right = header.skip == 0 || alibaba::is_batch_header(&rows[header.skip - 1]);
         is_right.then_some(Header { format: Some(layout.format), ..header })
@@ -99,7 +102,7 @@ fn given(rows: &[Vec<String>], columns: &str, fits: impl Fn(&[String]) -> bool) 
     let (index, first) = wide.next()?;
     let is_header = is_words(first);
     let data = if is_header { wide.next().map(|(_, row)| row) } else { Some(first) };
-    data.is_none_or(|row| fits(&row[..names.len()])).then(|| Header {
+    data.is_none_or(|row| fits(row)).then(|| Header {
         cells: cells(&rows[index + usize::from(is_header)..], names.len()),
         names,
         // Without a header, whatever stands above the first sound row may be a broken one, and is reported.

@@ -160,3 +160,10 @@ fn requests_are_counted_by_step_and_a_quiet_step_is_zero() {
     let bare = trace("", format!("time,path\n{T0},/a\n{T0},/a\n{T0},/b\n"));
     assert_eq!((bare.default_target(), values(&bare, "requests", 1)), (Some("requests"), vec![Some(3.0)]));
 }
+
+#[test]
+fn running_total_is_flagged_and_a_gauge_is_not() {
+    let note =
+        |value: fn(f64) -> f64| trace("", samples(60, (0..90).map(f64::from).map(value))).counter_note();
+    assert!(note(|minute| minute * 7.0).is_some() && note(f64::sin).is_none());
+}

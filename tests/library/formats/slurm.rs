@@ -66,6 +66,11 @@ fn every_way_to_run_sacct_gives_the_same_records() {
         assert_eq!(numbers(&log, "requested_memory"), numbers(&expected, "requested_memory"), "{file}");
     }
     refused("", body, "columns=");
+    let ours = trace(
+        "",
+        "3|1704067200|1704067201|1704067207|REQUEUED|1|UNLIMITED|cpu=1,mem=100M|ann|a|main|normal\n",
+    );
+    assert_eq!(spans(&ours), [(Some(1), Some(7), false)]);
     let raw =
         trace("", "JobIDRaw|Submit|Start|ElapsedRaw|TimelimitRaw|NCPUS\n7|1704067200|1704067260|90|2|4\n");
     assert_eq!(
