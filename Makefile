@@ -3,6 +3,7 @@ CARGO_FLAGS := --release --locked
 VENV := target/python
 
 .PHONY: build demo weights test bench evaluate replay fleet selection openapi setup
+.PHONY: dist drill soak conformance lint-packaging
 
 build: setup
 	cargo build $(CARGO_FLAGS)
@@ -14,13 +15,32 @@ weights: build
 	target/release/tracecast weights
 
 test: setup $(VENV)/lint $(VENV)/grpc
-	scripts/install-packages.sh prometheus
+	scripts/install-packages.sh prometheus openssl
 	cargo fmt --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
 	$(VENV)/bin/ruff check --quiet benches tests
 	$(VENV)/bin/ruff format --check --quiet benches tests
 	$(VENV)/bin/mypy --config-file benches/mypy.ini benches
 	cargo test $(CARGO_FLAGS)
+
+dist: build
+	scripts/dist.sh
+
+drill: setup
+	scripts/drill.sh
+
+soak: build
+	python3 benches/soak.py $(MINUTES)
+
+conformance: build $(VENV)/conformance
+	$(VENV)/bin/python benches/conformance.py
+
+lint-packaging: $(VENV)/packaging
+	command -v cargo-deny > /dev/null || cargo install --locked cargo-deny
+	cargo deny check --config config/deny.toml licenses
+	$(VENV)/bin/shellcheck scripts/*.sh .ci/run
+	$(VENV)/bin/hadolint docker/Dockerfile
+	$(VENV)/bin/kubernetes-validate --strict docker/kubernetes/api.yaml docker/kubernetes/worker.yaml
 
 bench: build $(VENV)/bench
 	scripts/install-packages.sh wrk

@@ -11,5 +11,9 @@ fn main() {
     let folder = std::env::var("DEP_TCH_LIBTORCH_LIB").expect("torch-sys names its library folder");
     let folder = std::fs::canonicalize(folder).expect("libtorch is installed: run `make setup`");
     // A RUNPATH, unlike an RPATH, lets LD_LIBRARY_PATH swap in a libtorch that has CUDA.
-    println!("cargo::rustc-link-arg=-Wl,--enable-new-dtags,-rpath,{}", folder.display());
+    // The first folder is where `make dist` puts the libraries.
+    println!(
+        "cargo::rustc-link-arg=-Wl,--enable-new-dtags,-rpath,$ORIGIN/../lib/tracecast:{}",
+        folder.display()
+    );
 }

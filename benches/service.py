@@ -21,6 +21,7 @@ WEIGHTS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tr
 class Service:
     url: str
     database: str
+    pid: int
 
     def call(self, path: str, body: dict[str, Any] | bytes | None = None, method: str | None = None) -> Any:
         data = json.dumps(body).encode() if isinstance(body, dict) else body
@@ -58,7 +59,7 @@ def serve(weights: Path | None = None) -> Iterator[Service]:
         with running(command, variables) as process:
             assert process.stdout
             url = process.stdout.readline().split()[-1]
-            yield Service(url, f"host={folder}/postgres user=tracecast dbname=postgres")
+            yield Service(url, f"host={folder}/postgres user=tracecast dbname=postgres", process.pid)
 
 
 def generate(kind: str, days: int, size: int) -> bytes:

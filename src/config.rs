@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use figment::Figment;
+use figment::error::Kind;
 use figment::providers::{Env, Format, Serialized, Toml};
 use serde::{Deserialize, Serialize};
 
@@ -17,11 +18,13 @@ use crate::error::{Code, Result, refuse};
 pub struct Config {
     pub listen: SocketAddr,
     pub token: Option<String>,
-    pub scaler_token: Option<String>,
+    pub tls_certificate: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
     pub database_url: Option<String>,
     pub data_dir: Option<PathBuf>,
     pub weights_dir: Option<PathBuf>,
     pub log: String,
+    pub log_format: LogFormat,
     pub workers: usize,
     pub job_attempts: u16,
     pub job_lease_seconds: u16,
@@ -31,9 +34,17 @@ pub struct Config {
     pub max_request_mb: u16,
     pub max_requests: usize,
     pub timeout_seconds: u16,
+    pub max_idle_models: usize,
     pub max_live_series: usize,
     pub forecast_budget: f64,
     pub sources: BTreeMap<String, Source>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 /// A Prometheus that traces may follow. Only the settings name addresses, so no caller can choose one.
@@ -55,11 +66,13 @@ impl Default for Config {
         Self {
             listen: ([127, 0, 0, 1], 8080).into(),
             token: None,
-            scaler_token: None,
+            tls_certificate: None,
+            tls_key: None,
             database_url: None,
             data_dir: None,
             weights_dir: None,
             log: "info,sqlx=warn".into(),
+            log_format: LogFormat::Text,
             workers: 2,
             job_attempts: 3,
             job_lease_seconds: 10,
@@ -69,6 +82,7 @@ impl Default for Config {
             max_request_mb: 32,
             max_requests: 1024,
             timeout_seconds: 60,
+            max_idle_models: 100,
             max_live_series: 2000,
             forecast_budget: 0.5,
             sources: BTreeMap::new(),
@@ -92,15 +106,15 @@ impl Config {
             .merge(Serialized::defaults(flags))
             .extract_lossy()
             .map_err(|error| {
-                let key = error.path.join(".");
-                let cause =
-                    if key.is_empty() { error.to_string() } else { format!("`{key}`: {}", error.kind) };
-                Code::InvalidField
-                    .because(format!("bad setting in the config file or a TRACECAST_ variable: {cause}"))
+                Code::InvalidField.because(format!(
+                    "bad setting in the config file or a TRACECAST_ variable: {}",
+                    cause(&error)
+                ))
             })?;
         let counts = [
             ("job_attempts", config.job_attempts.into()),
             ("job_lease_seconds", config.job_lease_seconds.into()),
+            ("max_idle_models", config.max_idle_models),
             ("max_live_series", config.max_live_series),
             ("max_uploads", config.max_uploads),
             ("max_requests", config.max_requests),
@@ -109,13 +123,8 @@ impl Config {
         if let Some((name, _)) = counts.iter().find(|(_, count)| !(1..=1_000_000).contains(count)) {
             refuse!(InvalidField, "the setting `{name}` must be from 1 to a million");
         }
-        for (name, token) in [("token", &config.token), ("scaler_token", &config.scaler_token)] {
-            if token.as_ref().is_some_and(|token| token.trim().is_empty()) {
-                refuse!(InvalidField, "the setting `{name}` is empty: give it a secret, or remove it");
-            }
-        }
-        if config.scaler_token.is_some() && config.token.is_none() {
-            refuse!(InvalidField, "the setting `scaler_token` protects nothing alone: set `token` too");
+        if config.token.as_ref().is_some_and(|token| token.trim().is_empty()) {
+            refuse!(InvalidField, "the setting `token` is empty: give it a secret, or remove it");
         }
         if config.forecast_budget != 0.0 && !(0.01..=1.0).contains(&config.forecast_budget) {
             refuse!(
@@ -150,6 +159,15 @@ impl Config {
     pub fn job_lease(&self) -> Duration {
         Duration::from_secs(self.job_lease_seconds.into())
     }
+}
+
+/// Says where and why, but quotes no value or line, which may hold a secret.
+fn cause(error: &figment::Error) -> String {
+    let cause = match &error.kind {
+        Kind::InvalidType(_, expected) | Kind::InvalidValue(_, expected) => format!("expected {expected}"),
+        other => other.to_string().lines().filter(|line| !line.contains(" |")).collect::<Vec<_>>().join(": "),
+    };
+    if error.path.is_empty() { cause } else { format!("`{}`: {cause}", error.path.join(".")) }
 }
 
 #[cfg(test)]

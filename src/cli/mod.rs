@@ -1,5 +1,6 @@
 //! The subcommands.
 
+mod admin;
 mod generate;
 mod serve;
 mod weights;
@@ -14,6 +15,8 @@ pub enum Command {
     Serve(serve::Flags),
     /// Run workers only, on the API's database
     Worker(serve::Flags),
+    #[command(flatten)]
+    Admin(admin::Command),
     /// Fetch the pretrained forecaster's weights (480 MB) from Hugging Face
     Weights(weights::Flags),
     /// Write a generated trace to standard output
@@ -27,6 +30,7 @@ impl Command {
         match self {
             Self::Serve(flags) => serve::run(flags, tracecast::app::App::serve),
             Self::Worker(flags) => serve::run(flags, tracecast::app::App::work),
+            Self::Admin(command) => command.run(),
             Self::Weights(flags) => weights::run(flags),
             Self::Generate(flags) => generate::run(&flags),
             Self::Openapi => {

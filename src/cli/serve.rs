@@ -2,30 +2,26 @@
 
 use std::io::IsTerminal;
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use anyhow::Context;
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 use tracecast::app::App;
-use tracecast::config::Config;
+use tracecast::config::{Config, LogFormat};
 use tracecast::error::Result;
 use tracing_subscriber::EnvFilter;
 
+use super::admin::Place;
+
 #[derive(clap::Args, Serialize)]
 pub struct Flags {
-    /// A TOML file of settings
-    #[arg(long, env = "TRACECAST_CONFIG", value_name = "FILE")]
-    #[serde(skip)]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    place: Place,
     /// The API's address [default: 127.0.0.1:8080]
     #[arg(long, value_name = "ADDRESS")]
     #[serde(skip_serializing_if = "Option::is_none")]
     listen: Option<SocketAddr>,
-    /// Where to run PostgreSQL if there is no DATABASE_URL [default: ~/.local/share/tracecast]
-    #[arg(long, value_name = "DIR")]
-    #[serde(skip_serializing_if = "Option::is_none")]
-    data_dir: Option<PathBuf>,
     /// Jobs to run at once [default: 2]
     #[arg(long, value_name = "COUNT")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,21 +29,21 @@ pub struct Flags {
 }
 
 pub fn run(flags: Flags, start: impl AsyncFnOnce(Config) -> Result<App>) -> anyhow::Result<()> {
-    let config = Config::load(flags.config.as_deref(), &flags)?;
+    let config = Config::load(flags.place.config.as_deref(), &flags)?;
     let filter = EnvFilter::try_new(&config.log).context("the setting `log` is not a tracing filter")?;
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    match config.log_format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+    }
 
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let app = start(config).await?;
-        match app.address {
-            Some(address) => println!("Tracecast is listening on http://{address}"),
+        match &app.url {
+            Some(url) => println!("Tracecast is listening on {url}"),
             None => println!("Tracecast is waiting for jobs"),
         }
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }

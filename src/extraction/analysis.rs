@@ -151,7 +151,7 @@ impl Request {
     }
 
     fn population<'a>(&self, trace: &'a Trace) -> Result<Population<'a>> {
-        Population::new(trace, self.target.as_deref(), self.step.map(|step| step.0))
+        Population::new(trace, self.target.as_deref(), self.step)
     }
 
     /// `earlier` are the segments of the trace's last segmentation, whose ids carry on.

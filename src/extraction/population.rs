@@ -8,7 +8,7 @@ use crate::extraction::window;
 use crate::trace::load::Measure;
 use crate::trace::records::PROCESSORS;
 use crate::trace::series::{Series, training_steps};
-use crate::trace::time::HOUR;
+use crate::trace::time::{HOUR, Seconds};
 use crate::trace::{Target, Trace};
 
 /// In going through a series, a window ends every this many steps, and stands for them.
@@ -36,7 +36,7 @@ pub struct Item<'a> {
 
 impl<'a> Population<'a> {
     /// `target` and `step` matter only for metrics.
-    pub fn new(trace: &'a Trace, target: Option<&str>, step: Option<i64>) -> Result<Self> {
+    pub fn new(trace: &'a Trace, target: Option<&str>, step: Option<Seconds>) -> Result<Self> {
         Ok(match trace.log() {
             Some(_) => {
                 let target = [Measure::Demand, Measure::Arrivals]
@@ -44,11 +44,7 @@ impl<'a> Population<'a> {
                     .find_map(|load| trace.target(Some(load.name()), None).ok());
                 Self { trace, target, step: HOUR }
             }
-            None => Self {
-                trace,
-                target: Some(trace.target(target, None)?),
-                step: step.map_or_else(|| trace.default_step(), Ok)?,
-            },
+            None => Self { trace, target: Some(trace.target(target, None)?), step: trace.step(step)? },
         })
     }
 

@@ -166,7 +166,7 @@ impl Spec {
         if self.preset.is_some() && !matches!(self.method, Method::Micrast | Method::Rnn) {
             refuse!(InvalidField, "`preset` is a set-up of the networks: set `method` to `micrast` or `rnn`");
         }
-        let step = self.step.map_or_else(|| trace.default_step(), |step| Ok(step.0))?;
+        let step = trace.step(self.step)?;
         Ok(Task { kind: trace.kind(), target, inputs, step, horizon, timezone: trace.zone.clone() })
     }
 

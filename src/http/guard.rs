@@ -1,111 +1,104 @@
-//! Who may call: anyone with the token or, where there is none, programs and pages on this machine.
+//! Who may call: a token with the route's scope or, where there are no tokens, programs and pages on this machine.
 
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use axum::Router;
-use axum::body::Body;
-use axum::extract::Request;
+use axum::extract::{MatchedPath, Request};
 use axum::http::Method;
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::uri::Authority;
 use axum::response::{IntoResponse, Response};
-use subtle::ConstantTimeEq;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use tower_http::validate_request::ValidateRequestHeaderLayer;
 
-use super::Routes;
-use crate::config::Config;
+use super::keda;
 use crate::error::{Result, refuse};
-
-#[derive(Clone)]
-pub struct Guard {
-    token: Option<Arc<str>>,
-    scaler_token: Option<Arc<str>>,
-}
+use crate::service::Service;
+use crate::service::access::{Access, Scope};
 
 #[allow(clippy::result_large_err, reason = "the layer takes a whole response as its refusal")]
-fn layer(
-    check: impl Fn(&Request) -> Result<()> + Clone,
-) -> ValidateRequestHeaderLayer<impl FnMut(&mut Request<Body>) -> Result<(), Response> + Clone> {
-    ValidateRequestHeaderLayer::custom(move |request: &mut Request<Body>| {
-        check(request).map_err(IntoResponse::into_response)
+pub fn layer(
+    service: Arc<Service>,
+) -> ValidateRequestHeaderLayer<impl FnMut(&mut Request) -> Result<(), Response> + Clone> {
+    ValidateRequestHeaderLayer::custom(move |request: &mut Request| {
+        check(&service.access, request).map_err(IntoResponse::into_response)
     })
 }
 
-fn is_same(sent: Option<&str>, token: Option<&str>) -> bool {
-    sent.zip(token).is_some_and(|(sent, token)| sent.trim().as_bytes().ct_eq(token.as_bytes()).into())
-}
-
-impl Guard {
-    pub fn new(config: &Config) -> Self {
-        let [token, scaler_token] =
-            [&config.token, &config.scaler_token].map(|token| Some(token.as_ref()?.trim().into()));
-        Self { token, scaler_token }
-    }
-
-    pub fn protect(self, routes: Routes) -> Routes {
-        routes.route_layer(layer(move |request| {
-            if self.token.is_some() { self.has_token(request) } else { is_local(request) }
-        }))
-    }
-
-    /// For routes that find the token in the body, and call `check_scaler_token` themselves.
-    pub fn keep_local<S: Clone + Send + Sync + 'static>(&self, routes: Router<S>) -> Router<S> {
-        if self.token.is_some() { routes } else { routes.route_layer(layer(is_local)) }
-    }
-
-    pub fn check_scaler_token(&self, sent: Option<&str>) -> Result<()> {
-        if self.token.is_some() && !self.may_read_scalers(sent) {
-            refuse!(
-                Unauthorized,
-                "the token is missing or wrong: set the trigger's `token` or `tokenFromEnv`"
-            );
-        }
-        Ok(())
-    }
-
-    fn may_read_scalers(&self, sent: Option<&str>) -> bool {
-        is_same(sent, self.token.as_deref()) || is_same(sent, self.scaler_token.as_deref())
-    }
-
-    fn has_token(&self, request: &Request) -> Result<()> {
-        let sent =
-            request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let sent = sent.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, sent)| sent);
-        let reads_scalers = request.method() == Method::GET
-            && matches!(request.uri().path().split('/').nth(1), Some("scalers" | "metrics"));
-        if !if reads_scalers { self.may_read_scalers(sent) } else { is_same(sent, self.token.as_deref()) } {
-            refuse!(Unauthorized, "the token is missing or wrong: send `Authorization: Bearer TOKEN`");
-        }
-        Ok(())
+/// The scopes, beside `admin`, that open a route. One that is not named here changes something, or only reads.
+fn scopes(method: &Method, route: &str) -> &'static [Scope] {
+    match (method.as_str(), route) {
+        ("GET" | "HEAD", "/predict" | "/scalers" | "/scalers/{name}" | "/metrics")
+        | ("POST", "/predict" | "/sla/predict") => &[Scope::Predict, Scope::Read],
+        ("POST", "/traces" | "/traces/{name}/records" | "/traces/{name}/write") => &[Scope::Ingest],
+        ("GET" | "HEAD", _) => &[Scope::Read],
+        _ => &[],
     }
 }
 
-/// Another site's page can reach loopback through the browser. Its requests carry that site's Origin
-/// or, if it points its own name at this machine, that name as the Host.
-fn is_local(request: &Request) -> Result<()> {
-    let headers = request.headers();
+fn check(access: &Access, request: &Request) -> Result<()> {
+    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    // Probes come with any Host and no token.
+    if route.starts_with("/health/") {
+        return Ok(());
+    }
+    if !access.needs_token() {
+        return is_local(request).and_then(|()| is_unforged(request));
+    }
+    // KEDA sends its token in the message, where the scaler checks it.
+    if route == keda::ROUTE {
+        return Ok(());
+    }
+    let sent = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let enough = scopes(request.method(), route);
+    match sent {
+        // A browser signs in with the token as the password, and then sends it whichever page asks.
+        Some((scheme, pair)) if scheme.eq_ignore_ascii_case("basic") => {
+            let pair = BASE64_STANDARD.decode(pair.trim()).ok().and_then(|pair| String::from_utf8(pair).ok());
+            access.check(pair.as_deref().and_then(|pair| Some(pair.split_once(':')?.1)), enough)?;
+            is_unforged(request)
+        }
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => access.check(Some(token), enough),
+        _ => access.check(None, enough),
+    }
+}
+
+fn host(request: &Request) -> Option<&[u8]> {
     // HTTP/2 gives the host as part of the address.
-    let host = headers.get(HOST).map(|host| host.as_bytes());
-    let host = host.or(request.uri().authority().map(|authority| authority.as_str().as_bytes()));
+    let header = request.headers().get(HOST).map(|host| host.as_bytes());
+    header.or(request.uri().authority().map(|authority| authority.as_str().as_bytes()))
+}
+
+/// A site that points its own name at this machine sends that name as the Host.
+fn is_local(request: &Request) -> Result<()> {
     let is_loopback = |authority: Authority| {
         let name = authority.host().trim_matches(['[', ']']);
         name.eq_ignore_ascii_case("localhost")
             || name.parse::<IpAddr>().is_ok_and(|ip| ip.to_canonical().is_loopback())
     };
-    if host.is_some_and(|host| !Authority::try_from(host).is_ok_and(is_loopback)) {
+    if host(request).is_some_and(|host| !Authority::try_from(host).is_ok_and(is_loopback)) {
         refuse!(
             Forbidden,
             "with no token, the Host must be localhost or a loopback address: use one, or set TRACECAST_TOKEN"
         );
     }
-    let is_own = |origin: &[u8]| host.is_some() && origin.strip_prefix(b"http://") == host;
-    let foreign = headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none");
-    if foreign || headers.get(ORIGIN).is_some_and(|origin| !is_own(origin.as_bytes())) {
-        refuse!(
-            Forbidden,
-            "with no token, pages from another Origin may not call the service: set TRACECAST_TOKEN"
-        );
+    Ok(())
+}
+
+/// Another site's page can make the browser call the service. It may only link to it.
+fn is_unforged(request: &Request) -> Result<()> {
+    let header = |name: &str| request.headers().get(name).map(|value| value.as_bytes());
+    let is_link = request.method() == Method::GET && header("sec-fetch-dest") == Some(b"document");
+    let is_own = match (header("sec-fetch-site"), header(ORIGIN.as_str())) {
+        (Some(site), _) => site == b"same-origin" || site == b"none",
+        (None, Some(origin)) => {
+            let named = origin.strip_prefix(b"http://").or(origin.strip_prefix(b"https://"));
+            named.is_some() && named == host(request)
+        }
+        (None, None) => true,
+    };
+    if !is_own && !is_link {
+        refuse!(Forbidden, "pages from another Origin may call the service only with a Bearer token");
     }
     Ok(())
 }

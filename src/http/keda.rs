@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use axum::Router;
 use futures_util::stream::{self, BoxStream, StreamExt};
-use tonic::server::NamedService;
 use tonic::{Request, Response, Status};
 
-use super::guard::Guard;
 use crate::error::{Code, Error, Result, quoted, refuse};
 use crate::service::Service;
+use crate::service::access::Scope;
 use proto::external_scaler_server::{ExternalScaler, ExternalScalerServer};
 use proto::{
     GetMetricSpecResponse, GetMetricsRequest, GetMetricsResponse, IsActiveResponse, MetricSpec, MetricValue,
@@ -22,16 +21,14 @@ mod proto {
 
 type Reply<T> = Result<Response<T>, Status>;
 
+pub const ROUTE: &str = "/externalscaler.ExternalScaler/{method}";
+
 pub fn routes(service: Arc<Service>) -> Router<Arc<Service>> {
-    let guard = Guard::new(&service.config);
-    let path = format!("/{}/{{method}}", ExternalScalerServer::<Keda>::NAME);
-    let server = ExternalScalerServer::new(Keda { service, guard: guard.clone() });
-    guard.keep_local(Router::new().route_service(&path, server))
+    Router::new().route_service(ROUTE, ExternalScalerServer::new(Keda { service }))
 }
 
 struct Keda {
     service: Arc<Service>,
-    guard: Guard,
 }
 
 /// What a ScaledObject's trigger asks for.
@@ -47,7 +44,8 @@ impl Keda {
     /// KEDA sends no headers of the user's choosing, so the token is in the trigger.
     fn trigger(&self, object: &ScaledObjectRef) -> Result<Trigger> {
         let field = |name: &str| object.scaler_metadata.get(name);
-        self.guard.check_scaler_token(field("token").or(field("tokenFromEnv")).map(String::as_str))?;
+        let token = field("token").or(field("tokenFromEnv")).map(String::as_str);
+        self.service.access.check(token, &[Scope::Predict, Scope::Read])?;
         let number = |name: &str, least: f64| {
             let parse = |text: &String| match text.parse::<f64>() {
                 Ok(number) if number >= least && number.is_finite() => Ok(number),
@@ -143,6 +141,7 @@ impl From<Error> for Status {
     fn from(error: Error) -> Self {
         match error.code {
             Code::Unauthorized => Self::unauthenticated(error.detail),
+            Code::Forbidden => Self::permission_denied(error.detail),
             Code::InvalidField => Self::invalid_argument(error.detail),
             Code::NotFound => Self::not_found(error.detail),
             _ => Self::unavailable(error.detail),

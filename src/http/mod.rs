@@ -7,11 +7,13 @@ mod health;
 mod jobs;
 mod keda;
 mod limits;
+mod log;
 mod metrics;
 mod models;
 mod predict;
 mod problem;
 mod scalers;
+pub mod server;
 mod sla;
 mod spec;
 mod traces;
@@ -27,7 +29,6 @@ use axum::http::{Method, Uri};
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use tower_http::catch_panic::CatchPanicLayer;
-use tower_http::trace::TraceLayer;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -76,10 +77,9 @@ fn routes(config: &Config) -> (Router<Arc<Service>>, OpenApi) {
         .routes(routes!(scalers::put, scalers::read, scalers::delete))
         .routes(routes!(metrics::read));
     let limited = limits::on_requests(requests, config).merge(limits::on_requests(scalers, config));
-    let guarded = guard::Guard::new(config).protect(limited.merge(limits::on_uploads(uploads, config)));
-    // Probes come with any Host and no token, and must be answered under any load.
-    let (router, api) =
-        guarded.routes(routes!(health::live)).routes(routes!(health::ready)).split_for_parts();
+    // Probes must be answered under any load.
+    let probes = Routes::new().routes(routes!(health::live)).routes(routes!(health::ready));
+    let (router, api) = limited.merge(limits::on_uploads(uploads, config)).merge(probes).split_for_parts();
     (router, spec::complete(api))
 }
 
@@ -93,8 +93,9 @@ pub fn router(service: Arc<Service>) -> Router {
     // Swagger UI would otherwise send the spec's address to an outside validator.
     let docs = docs.config(utoipa_swagger_ui::Config::default().validator_url("none"));
     router
-        .merge(docs)
         .merge(keda::routes(service.clone()))
+        .route_layer(guard::layer(service.clone()))
+        .merge(docs)
         .route("/", get(Redirect::temporary("/docs/")))
         .fallback(async |uri: Uri| {
             Code::NotFound
@@ -106,7 +107,7 @@ pub fn router(service: Arc<Service>) -> Router {
         })
         .layer((
             axum::middleware::from_fn_with_state(service.clone(), metrics::count),
-            TraceLayer::new_for_http().on_failure(()),
+            axum::middleware::from_fn(log::request),
             CatchPanicLayer::custom(|_| Error::internal("a request panicked").into_response()),
             DefaultBodyLimit::max(service.config.max_request_bytes()),
         ))

@@ -47,21 +47,31 @@ fn status(code: Code) -> StatusCode {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let Self { code, mut detail } = self;
-        if code == Code::Internal {
-            tracing::error!("{detail}");
-            detail = "the service failed unexpectedly: its log has the cause".into();
-        }
+        let code = self.code;
+        let detail = match code {
+            Code::Internal => {
+                "the service failed unexpectedly: its log has the cause, under this reply's x-request-id"
+                    .into()
+            }
+            _ => self.detail.clone(),
+        };
         let status = status(code);
         let title = status.canonical_reason().unwrap_or_default();
         let problem = Problem { r#type: "about:blank", title, status: status.as_u16(), code, detail };
         let mut response = (status, [(CONTENT_TYPE, MEDIA_TYPE)], Json(problem)).into_response();
-        let advice = match status {
-            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
-            StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, HeaderValue::from_static("1"))),
-            _ => None,
+        let advice: &[_] = match status {
+            // The second makes a browser ask for the token.
+            StatusCode::UNAUTHORIZED => {
+                &[(WWW_AUTHENTICATE, "Bearer"), (WWW_AUTHENTICATE, r#"Basic realm="Tracecast""#)]
+            }
+            StatusCode::SERVICE_UNAVAILABLE => &[(RETRY_AFTER, "1")],
+            _ => &[],
         };
-        response.headers_mut().extend(advice);
+        for (name, value) in advice {
+            response.headers_mut().append(name, HeaderValue::from_static(value));
+        }
+        // For the log.
+        response.extensions_mut().insert(self);
         response
     }
 }

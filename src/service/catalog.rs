@@ -8,6 +8,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 
 use super::feeds::{Feed, Live};
+use super::residents::Residents;
 use super::scalers::Scaler;
 use super::{Service, compute, sla};
 use crate::error::{Code, Error, Result};
@@ -86,7 +87,8 @@ pub struct Catalog {
     store: Store,
     serving: bool,
     traces: Mutex<HashMap<i64, Arc<Slot>>>,
-    models: RwLock<HashMap<String, Arc<Served>>>,
+    models: Residents,
+    most_idle: usize,
     scalers: RwLock<BTreeMap<String, Arc<Scaler>>>,
     feeds: RwLock<BTreeMap<String, Arc<Live>>>,
     pub(super) classifiers: sla::Classifiers,
@@ -96,12 +98,13 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(store: Store, serving: bool) -> Self {
+    pub fn new(store: Store, serving: bool, most_idle: usize) -> Self {
         Self {
             store,
             serving,
             traces: Mutex::default(),
-            models: RwLock::default(),
+            models: Residents::default(),
+            most_idle,
             scalers: RwLock::default(),
             feeds: RwLock::default(),
             classifiers: Default::default(),
@@ -111,11 +114,26 @@ impl Catalog {
     }
 
     pub fn model(&self, name: &str) -> Option<Arc<Served>> {
-        self.models.read().get(name).cloned()
+        self.models.get(name)
+    }
+
+    /// The same, loading a model that had made way for others.
+    pub async fn recall(&self, name: &str) -> Result<Option<Arc<Served>>> {
+        match self.model(name) {
+            None if self.models.knows(name) => {
+                let _refreshing = self.refreshing.lock().await;
+                // Its use is renewed so that those made while it waited cannot push it out again.
+                if self.model(name).is_none() {
+                    self.load().await?;
+                }
+                Ok(self.model(name))
+            }
+            served => Ok(served),
+        }
     }
 
     pub fn models(&self) -> Vec<Arc<Served>> {
-        self.models.read().values().cloned().collect()
+        self.models.all()
     }
 
     pub fn scaler(&self, name: &str) -> Option<Arc<Scaler>> {
@@ -182,18 +200,47 @@ impl Catalog {
     /// Brings memory into line with the database.
     pub async fn refresh(&self) -> Result<()> {
         let _refreshing = self.refreshing.lock().await;
-        let (actives, scalers, feeds) = if self.serving {
-            tokio::try_join!(self.store.active_models(), self.store.scalers(), self.store.live_traces())?
+        self.load().await
+    }
+
+    async fn load(&self) -> Result<()> {
+        let (store, serving) = (&self.store, self.serving);
+        let (mut actives, tended, scalers, feeds) = if serving {
+            tokio::try_join!(
+                store.active_models(),
+                store.tended_models(),
+                store.scalers(),
+                store.live_traces()
+            )?
         } else {
             Default::default()
         };
         let heads: HashMap<_, _> =
             self.store.trace_heads().await?.into_iter().map(|head| (head.id, head)).collect();
 
-        let names: HashSet<_> = actives.iter().map(|active| active.name.clone()).collect();
-        self.models.write().retain(|name, _| names.contains(name));
+        let mut current = BTreeMap::new();
+        for row in scalers {
+            let (name, head) = (row.name.clone(), row.trace_id.and_then(|id| heads.get(&id)));
+            if let Some(&head) = head {
+                unless_broken(&name, self.trace(head).await)?;
+            }
+            let known = self.scaler(&name).filter(|scaler| scaler.row == row);
+            let scaler = known.map_or_else(|| Scaler::new(row, head.map(|head| self.slot(head.id))), Ok);
+            current.extend(unless_broken(&name, scaler)?.map(|scaler| (name, scaler)));
+        }
+
+        let scaled: HashSet<_> = current.values().filter_map(|scaler| scaler.policy.model.clone()).collect();
+        let must_stay = |active: &Active| {
+            scaled.contains(&active.name)
+                || tended.contains(&active.id)
+                || sla::is_key(&active.name)
+                || feeds.iter().any(|(trace, _)| *trace == active.trace_id)
+        };
+        actives.sort_by_key(|active| active.id);
+        let models: Vec<_> = actives.iter().map(|active| (active.name.as_str(), must_stay(active))).collect();
+        let names = self.models.choose(&models, self.most_idle);
         self.classifiers.retain(&names);
-        for active in actives {
+        for active in actives.into_iter().filter(|active| names.contains(&active.name)) {
             let (name, Some(&head)) = (active.name.clone(), heads.get(&active.trace_id)) else { continue };
             unless_broken(&name, self.serve(active, head).await)?;
         }
@@ -206,17 +253,7 @@ impl Catalog {
             live.insert(name.clone(), known.unwrap_or_else(|| Arc::new(Live::new(name, id, self.slot(id)))));
         }
         *self.feeds.write() = live;
-
-        let mut current = BTreeMap::new();
-        for row in scalers {
-            let (name, head) = (row.name.clone(), row.trace_id.and_then(|id| heads.get(&id)));
-            if let Some(&head) = head {
-                unless_broken(&name, self.trace(head).await)?;
-            }
-            let known = self.scaler(&name).filter(|scaler| scaler.row == row);
-            let scaler = known.map_or_else(|| Scaler::new(row, head.map(|head| self.slot(head.id))), Ok);
-            current.extend(unless_broken(&name, scaler)?.map(|scaler| (name, scaler)));
-        }
+        // Last, so that a new scaler finds its model.
         *self.scalers.write() = current;
 
         let is_wanted = |id, slot: &Arc<Slot>| {
@@ -234,12 +271,12 @@ impl Catalog {
             return self.classifiers.serve(&self.store, active, self.slot(head.id)).await;
         }
         let identity = Identity::Trained(active.id, active.version);
-        if self.model(&active.name).is_none_or(|served| served.identity != identity)
+        if self.models.peek(&active.name).is_none_or(|served| served.identity != identity)
             && let Some(saved) = self.store.saved_model(active.id, active.version).await?
         {
             let (name, model) = (active.name.clone(), compute(move || Model::load(&saved)).await?);
             let served = Served { identity, active: Some(active), model, trace: self.slot(head.id) };
-            self.models.write().insert(name, Arc::new(served));
+            self.models.put(&name, Arc::new(served));
         }
         Ok(())
     }
@@ -267,12 +304,16 @@ fn replay(mut trace: Option<Trace>, uploads: Vec<(i32, StoredUpload)>) -> Result
 impl Service {
     /// Follows the changes that other processes make.
     pub(super) async fn follow(&self) {
-        let changed = Notify::new();
+        let (changed, tokens_changed) = (Notify::new(), Notify::new());
         let listen = async {
             loop {
                 if let Ok(mut changes) = self.store.listen().await {
                     while let Ok(change) = changes.next().await {
-                        if change == Change::Jobs { &self.work } else { &changed }.notify_one();
+                        match change {
+                            Change::Jobs => self.work.notify_one(),
+                            Change::Catalog => changed.notify_one(),
+                            Change::Tokens => tokens_changed.notify_one(),
+                        }
                     }
                 }
                 tokio::time::sleep(Duration::from_secs(1)).await;
@@ -286,6 +327,13 @@ impl Service {
                 }
             }
         };
-        tokio::join!(listen, refresh);
+        // Apart from the rest, so that loading a large trace cannot delay a revocation.
+        let refresh_tokens = async {
+            loop {
+                _ = tokio::time::timeout(POLL, tokens_changed.notified()).await;
+                _ = self.access.refresh(&self.store).await;
+            }
+        };
+        tokio::join!(listen, refresh, refresh_tokens);
     }
 }

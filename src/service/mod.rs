@@ -1,5 +1,6 @@
 //! The use cases: what the API and the workers do, and in which transactions.
 
+pub mod access;
 mod ahead;
 mod catalog;
 pub mod clock;
@@ -17,6 +18,7 @@ pub mod predict;
 pub mod readings;
 mod remote_write;
 pub mod reply;
+mod residents;
 mod scalers;
 pub mod sla;
 mod source;
@@ -32,6 +34,7 @@ use tokio_util::sync::CancellationToken;
 use crate::config::Config;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::store::Store;
+use access::Access;
 use catalog::Catalog;
 use clock::Clock;
 use forecasts::Forecasts;
@@ -44,6 +47,7 @@ const MAX_NAME: usize = 100;
 pub struct Service {
     pub config: Config,
     pub store: Store,
+    pub access: Access,
     pub clock: Clock,
     pub telemetry: Telemetry,
     /// Signalled when the queue may have a job to take.
@@ -61,9 +65,11 @@ pub struct Service {
 impl Service {
     /// A service that is `serving` keeps every model in memory, and has loaded them when this returns.
     pub async fn new(config: Config, store: Store, clock: Clock, serving: bool) -> Result<Arc<Self>> {
-        let (sources, catalog) = (Sources::new(&config)?, Catalog::new(store.clone(), serving));
+        let (sources, catalog) =
+            (Sources::new(&config)?, Catalog::new(store.clone(), serving, config.max_idle_models));
         catalog.refresh().await?;
         Ok(Arc::new(Self {
+            access: Access::new(&config, &store).await?,
             config,
             store,
             forecasts: Arc::new(Forecasts::new(clock.clone())),

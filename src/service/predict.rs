@@ -160,7 +160,7 @@ impl Service {
                     "a model has its own `target`, `resource`, `step` and `horizon`: leave them out"
                 )
             }
-            (Some(model), None) => self.catalog.model(model).ok_or_else(|| no_model(model)),
+            (Some(model), None) => self.catalog.recall(model).await?.ok_or_else(|| no_model(model)),
             (None, Some(trace)) => {
                 let baseline = Baseline {
                     trace: trace.clone(),

@@ -63,7 +63,7 @@ impl Service {
         check_name("name", name)?;
         policy.check()?;
         self.catalog.refresh().await?;
-        let trained = policy.model.as_ref().and_then(|model| self.catalog.model(model));
+        let trained = self.catalog.recall(policy.model.as_deref().unwrap_or_default()).await?;
         let baseline = self.baseline_of(&policy, trained.as_deref()).await?;
         let slot = self.catalog.slot(self.snapshot(&baseline.trace).await?.head.id);
         // A live trace may not have its series yet.

@@ -1,11 +1,12 @@
 //! All SQL, and the local PostgreSQL.
 
+mod database;
 pub mod feeds;
 pub mod jobs;
 pub mod local;
 pub mod models;
 pub mod scalers;
-pub mod sla;
+pub mod tokens;
 pub mod traces;
 pub mod upkeep;
 
@@ -13,9 +14,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
-use sqlx::{ConnectOptions, PgPool, Postgres};
+use sqlx::{ConnectOptions, Executor, PgPool, Postgres};
 
 use crate::error::{Code, Error, Result};
+pub use database::Database;
 
 pub type Transaction = sqlx::Transaction<'static, Postgres>;
 
@@ -30,6 +32,7 @@ pub enum Change {
     /// A trace, a model or a scaler.
     Catalog,
     Jobs,
+    Tokens,
 }
 
 impl Store {
@@ -39,6 +42,11 @@ impl Store {
         // A pool hides why it cannot connect behind a timeout, and a lone connection does not.
         sqlx::migrate!().run(&mut options.connect().await?).await.map_err(Error::internal)?;
         let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(2));
+        // A process that is paused within a transaction would otherwise keep its locks, and its job, for ever.
+        let impatient = "SET idle_in_transaction_session_timeout = '30s'";
+        let pool = pool.after_connect(move |connection, _| {
+            Box::pin(async move { connection.execute(impatient).await.map(drop) })
+        });
         Ok(Self { pool: pool.connect_lazy_with(options) })
     }
 
@@ -49,6 +57,11 @@ impl Store {
     pub async fn ping(&self) -> Result<()> {
         sqlx::query("SELECT 1").execute(&self.pool).await?;
         Ok(())
+    }
+
+    /// The ids of the models whose upkeep someone has set.
+    pub async fn tended_models(&self) -> Result<Vec<i64>> {
+        Ok(sqlx::query_scalar("SELECT id FROM models WHERE upkeep IS NOT NULL").fetch_all(&self.pool).await?)
     }
 
     pub async fn listen(&self) -> Result<Changes> {
@@ -66,7 +79,11 @@ pub struct Changes(PgListener);
 
 impl Changes {
     pub async fn next(&mut self) -> Result<Change> {
-        Ok(if self.0.recv().await?.payload() == "jobs" { Change::Jobs } else { Change::Catalog })
+        Ok(match self.0.recv().await?.payload() {
+            "jobs" => Change::Jobs,
+            "tokens" => Change::Tokens,
+            _ => Change::Catalog,
+        })
     }
 }
 

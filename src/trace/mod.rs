@@ -302,10 +302,6 @@ impl Trace {
         }
     }
 
-    pub fn default_step(&self) -> Result<i64> {
-        self.step(None)
-    }
-
     /// The complete steps of a series, from its first row to the trace's `as_of`.
     pub fn grid(&self, series: &str, target: &Target, step: i64) -> Grid {
         let start = match &self.data {

@@ -1,5 +1,3 @@
-use serde_json::json;
-
 use crate::server::{Server, tracecast};
 
 fn failure(command: &mut std::process::Command) -> String {
@@ -10,7 +8,10 @@ fn failure(command: &mut std::process::Command) -> String {
 
 #[test]
 fn address_beyond_loopback_is_refused_without_a_token() {
-    assert!(failure(tracecast().args(["serve", "--listen", "0.0.0.0:0"])).contains("TRACECAST_TOKEN"));
+    let folder = tempfile::TempDir::new().unwrap();
+    let refusal =
+        failure(tracecast().args(["serve", "--listen", "0.0.0.0:0", "--data-dir"]).arg(folder.path()));
+    assert!(refusal.contains("TRACECAST_TOKEN"));
 }
 
 #[test]
@@ -20,6 +21,11 @@ fn unknown_or_bad_setting_is_named() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "prot = 80").unwrap();
     assert!(failure(tracecast().args(["serve", "--config"]).arg(file.path())).contains("prot"));
+    for line in ["token = hunter2", "sources = 'hunter2'"] {
+        std::fs::write(&file, line).unwrap();
+        let refusal = failure(tracecast().args(["serve", "--config"]).arg(file.path()));
+        assert!(refusal.contains("bad setting") && !refusal.contains("hunter2"), "{refusal}");
+    }
 }
 
 #[test]
@@ -34,20 +40,6 @@ fn flags_beat_variables_which_beat_the_file() {
     };
     with("from-file", b"{}").refused(401, "unauthorized", "Bearer");
     with("007", &vec![b' '; (1 << 20) + 1]).refused(413, "too_large", "max_request_mb");
-}
-
-#[test]
-fn with_a_token_every_route_but_the_probes_needs_it() {
-    let server = Server::with(&[("TRACECAST_TOKEN", "secret")]);
-    let spec = server.get("/openapi.json").expect(200);
-    for (path, operations) in spec["paths"].as_object().unwrap() {
-        for method in operations.as_object().unwrap().keys() {
-            let reply = server.call(&method.to_uppercase(), &path.replace(['{', '}'], ""), &[], b"");
-            assert_eq!(reply.status, if path.starts_with("/health") { 200 } else { 401 }, "{method} {path}");
-        }
-    }
-    let headers = [("authorization", "Bearer secret"), ("host", "tracecast.example")];
-    assert_eq!(server.call("GET", "/traces", &headers, b"").expect(200), json!({"traces": []}));
 }
 
 #[test]

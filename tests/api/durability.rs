@@ -1,5 +1,4 @@
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::server::{JOB_HEADER, Server, T0, eventually, generate, tracecast};
@@ -27,15 +26,12 @@ fn killed_postgres_is_restarted_and_forecasts_never_stop() {
     let server = Server::start();
     server.learn("web", &generate("metrics", 1, 1), json!({"target": "cpu", "method": "naive"}));
     let before = server.predict(json!({"model": "web"}));
-    let pid_file = server.data_dir().join("postgres/postmaster.pid");
-    let pid = || std::fs::read_to_string(&pid_file).ok()?.lines().next()?.parse().ok();
-    let killed = pid().unwrap();
-    kill(Pid::from_raw(killed), Signal::SIGKILL).unwrap();
+    let killed = server.kill_postgres().unwrap();
     eventually("the database is back", || {
         assert_eq!(server.predict(json!({"model": "web"})), before);
         let status = server.get("/traces/web").status;
         assert!([200, 503].contains(&status), "{status}");
-        pid().filter(|&pid| pid != killed && status == 200)
+        server.postgres_id().filter(|&pid| pid != killed && status == 200)
     });
 }
 

@@ -1,7 +1,7 @@
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::server::{Process, Server, eventually, generate, tracecast};
+use crate::server::{Process, Server, eventually, generate};
 
 /// A server with no workers and a short lease, and a queued training job.
 fn queued() -> (Server, Value) {
@@ -15,9 +15,7 @@ fn queued() -> (Server, Value) {
 }
 
 fn worker(server: &Server) -> Process {
-    let settings =
-        [("TRACECAST_JOB_LEASE_SECONDS", "1"), ("TRACECAST_JOB_ATTEMPTS", "2"), ("TRACECAST_LOG", "error")];
-    Process::start(tracecast().arg("worker").env("DATABASE_URL", server.database_url()).envs(settings)).0
+    server.join("worker", &[("TRACECAST_JOB_LEASE_SECONDS", "1"), ("TRACECAST_JOB_ATTEMPTS", "2")]).0
 }
 
 fn running(server: &Server, job: &Value, attempt: u64) {

@@ -115,8 +115,12 @@ impl Server {
     }
 
     pub fn with(variables: &[(&str, &str)]) -> Self {
+        Self::inside(TempDir::new().unwrap(), variables)
+    }
+
+    /// Its data folder is `data` in the one given.
+    pub fn inside(folder: TempDir, variables: &[(&str, &str)]) -> Self {
         let variables: Vec<_> = variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        let folder = TempDir::new().unwrap();
         let (process, url) = Self::launch(&folder, &variables);
         Self { process, client: Client { url }, variables, folder }
     }
@@ -134,6 +138,46 @@ impl Server {
     /// For other processes to share this server's database.
     pub fn database_url(&self) -> String {
         format!("postgres:///postgres?user=tracecast&host={}", self.data_dir().join("postgres").display())
+    }
+
+    /// Another process on this server's database: `serve` or `worker`.
+    pub fn join(&self, role: &str, variables: &[(&str, &str)]) -> (Process, Client) {
+        let mut command = tracecast();
+        command.args([role, "--listen", "127.0.0.1:0"]).env("DATABASE_URL", self.database_url());
+        let (process, url) =
+            Process::start(command.env("TRACECAST_LOG", "error").envs(variables.iter().copied()));
+        (process, Client { url })
+    }
+
+    /// Runs a subcommand on this server's data folder, and returns what it printed.
+    #[track_caller]
+    pub fn command(&self, arguments: &[&str]) -> String {
+        let output = tracecast().args(arguments).arg("--data-dir").arg(self.data_dir()).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().into()
+    }
+
+    /// A new token, once the server knows of it.
+    pub fn token(&self, name: &str, scopes: &str) -> String {
+        let token = self.command(&["token", "create", name, "--scope", scopes]);
+        let status = |token: &str| self.with_token(token, "GET", "/scalers").status;
+        eventually("the token works", || (status("wrong") == 401 && status(&token) != 401).then_some(()));
+        token
+    }
+
+    /// Returns the id that its PostgreSQL had, if that was running.
+    pub fn kill_postgres(&self) -> Option<i32> {
+        let pid = self.postgres_id()?;
+        kill(Pid::from_raw(pid), Signal::SIGKILL).ok().map(|()| pid)
+    }
+
+    /// The file may be stale, so the id counts only if it is a child of this server.
+    pub fn postgres_id(&self) -> Option<i32> {
+        let file = std::fs::read_to_string(self.data_dir().join("postgres/postmaster.pid")).ok()?;
+        let pid = file.lines().next()?.parse().ok()?;
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        (status.contains(&format!("PPid:\t{}\n", self.process.0.id())) && !status.contains("zombie"))
+            .then_some(pid)
     }
 
     pub fn restart(&mut self, signal: Signal) -> ExitStatus {
@@ -157,17 +201,30 @@ pub struct Client {
 
 impl Client {
     pub fn call(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Reply {
+        self.try_call(method, path, headers, body).unwrap()
+    }
+
+    pub fn with_token(&self, token: &str, method: &str, path: &str) -> Reply {
+        self.call(method, path, &[("authorization", &format!("Bearer {token}"))], b"")
+    }
+
+    pub fn try_call(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &[u8],
+    ) -> Result<Reply, ureq::Error> {
         let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
         let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
         let mut reply = match method {
             "GET" | "DELETE" => agent.run(request.body(()).unwrap()),
             _ => agent.run(request.body(body).unwrap()),
-        }
-        .unwrap();
-        let text = reply.body_mut().read_to_string().unwrap();
+        }?;
+        let text = reply.body_mut().read_to_string()?;
         let body = serde_json::from_str(&text).unwrap_or(Value::String(text));
-        Reply { status: reply.status().as_u16(), headers: reply.headers().clone(), body }
+        Ok(Reply { status: reply.status().as_u16(), headers: reply.headers().clone(), body })
     }
 
     pub fn get(&self, path: &str) -> Reply {

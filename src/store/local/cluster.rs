@@ -8,13 +8,14 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::process::Child;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
 
 use super::programs::Programs;
 
+pub const FOLDER: &str = "postgres";
 const USER: &str = "tracecast";
 const PORT: u16 = 5432;
 /// How long the processes of a killed service get to leave.
@@ -33,7 +34,7 @@ fn path_of(folder: &File) -> String {
 impl Cluster {
     /// Opens the cluster in a data folder, creating it on first use.
     pub fn open(data_dir: &Path) -> io::Result<Self> {
-        let path = data_dir.join("postgres");
+        let path = data_dir.join(FOLDER);
         let version = fs::read_to_string(path.join("PG_VERSION")).ok();
         let programs = Programs::find(version.as_deref().map(str::trim))?;
         if !path.exists() {
@@ -55,6 +56,13 @@ impl Cluster {
     pub fn connect_options(&self) -> PgConnectOptions {
         let options = PgConnectOptions::new_without_pgpass().socket(path_of(&self.folder)).port(PORT);
         options.username(USER).database("postgres").ssl_mode(PgSslMode::Disable)
+    }
+
+    /// One of PostgreSQL's client programs, set to connect.
+    pub fn client(&self, program: &str) -> Command {
+        let mut command = self.programs.command(program, &self.folder);
+        command.args(["-h", &path_of(&self.folder), "-p", &PORT.to_string(), "-U", USER, "-d", "postgres"]);
+        command
     }
 
     pub fn spawn_server(&self) -> io::Result<Child> {

@@ -1,7 +1,5 @@
 use std::process::Command;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use super::minutes;
@@ -19,7 +17,8 @@ fn ask(server: &Server, triggers: Value) -> Value {
 
 #[test]
 fn grpc_client_gets_a_scaler_s_value_with_no_database() {
-    let server = Server::with(&[("TRACECAST_TOKEN", "all"), ("TRACECAST_SCALER_TOKEN", "read")]);
+    let server = Server::with(&[("TRACECAST_TOKEN", "all")]);
+    let read = server.token("keda", "predict");
     let call = |token: &str, method, path: &str, body: &str| {
         server.call(method, path, &[("authorization", &format!("Bearer {token}"))], body.as_bytes()).status
     };
@@ -35,30 +34,23 @@ fn grpc_client_gets_a_scaler_s_value_with_no_database() {
     }
     let allowed =
         [("GET", "/scalers/web"), ("GET", "/metrics"), ("DELETE", "/scalers/web"), ("GET", "/traces")];
-    assert_eq!(allowed.map(|(method, path)| call("read", method, path, "")), [200, 200, 401, 401]);
+    assert_eq!(allowed.map(|(method, path)| call(&read, method, path, "")), [200, 200, 403, 403]);
 
     // A bad setting keeps the database from being restarted.
     let folder = server.data_dir().join("postgres");
-    let pid = std::fs::read_to_string(folder.join("postmaster.pid"))
-        .unwrap()
-        .lines()
-        .next()
-        .unwrap()
-        .parse()
-        .unwrap();
     std::fs::write(folder.join("postgresql.auto.conf"), "no_such_setting = 1").unwrap();
-    kill(Pid::from_raw(pid), Signal::SIGKILL).unwrap();
+    server.kill_postgres().unwrap();
     eventually("the database is down", || {
         (server.get("/health/ready").body["database"] == false).then_some(())
     });
     let answers = ask(
         &server,
         json!([
-            {"tokenFromEnv": "read", "targetValue": "2.5", "stream": ""},
+            {"tokenFromEnv": read, "targetValue": "2.5", "stream": ""},
             {"token": "all", "scaler": "Idle_1", "stream": ""},
-            {"token": "read", "scaler": "old"},
-            {"token": "read", "scaler": "none"},
-            {"token": "read"},
+            {"token": read, "scaler": "old"},
+            {"token": read, "scaler": "none"},
+            {"token": read},
             {"token": "wrong", "targetValue": "1"},
         ]),
     );

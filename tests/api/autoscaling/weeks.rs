@@ -29,7 +29,7 @@ impl World {
     fn start(&mut self) {
         let clock = Clock::Driven(self.clock.subscribe());
         let app = self.runtime.block_on(App::serve_by(clock, self.config.clone())).unwrap();
-        self.api.url = format!("http://{}", app.address.unwrap());
+        self.api.url = app.url.clone().unwrap();
         self.app = Some(app);
     }
 

@@ -1,1 +1,8 @@
-//! Faults, limits and scale-out.
+//! Access, faults, limits, scale-out and upgrades.
+
+mod drill;
+mod limits;
+mod replicas;
+mod storage;
+mod tokens;
+mod transport;

@@ -1,1 +1,0 @@
-//! SLA models and their versions.
