@@ -15,6 +15,7 @@ use crate::error::{Error, Result, refuse};
 use crate::forecast::model::Forecast;
 use crate::forecast::quantiles::{Level, MEDIAN, Quantiles, apportion};
 use crate::forecast::spec::Method;
+use crate::store::models::Active;
 use crate::trace::export::{self, Cell, ReplyFormat};
 use crate::trace::time::Time;
 
@@ -84,7 +85,7 @@ impl Levels {
 }
 
 impl Reply {
-    fn new(served: &Served, start: i64, forecast: &Forecast, levels: &Levels) -> Self {
+    pub fn new(active: Option<&Active>, start: i64, step: i64, forecast: &Forecast, levels: &Levels) -> Self {
         let Forecast { total, parts, method, members, fallback } = forecast;
         let share = |ahead: usize| {
             apportion(
@@ -103,10 +104,10 @@ impl Reply {
             quantiles: levels.of(&part.quantiles),
         });
         Self {
-            model: served.active.as_ref().map(|active| active.name.clone()),
-            version: served.active.as_ref().map(|active| active.version),
+            model: active.map(|active| active.name.clone()),
+            version: active.map(|active| active.version),
             start: Time(start),
-            step: served.model.task.step,
+            step,
             point: total.median(),
             quantiles: levels.of(total),
             segments: segments.collect(),
@@ -126,7 +127,8 @@ pub struct Rendered {
 
 impl Rendered {
     pub fn new(served: &Served, made: &Made, levels: &Levels) -> Result<Self> {
-        let reply = Reply::new(served, made.origin, made.forecast()?, levels);
+        let (active, step) = (served.active.as_ref(), served.model.task.step);
+        let reply = Reply::new(active, made.origin, step, made.forecast()?, levels);
         Ok(Self { data_end: made.data_end, latest: Mutex::new((reply, Bytes::new())) })
     }
 
