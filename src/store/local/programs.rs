@@ -26,7 +26,8 @@ impl Programs {
         let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
         let folders = versioned.map(|entry| entry.path().join("bin")).chain(folders);
         let installed = folders
-            .filter(|folder| folder.join("initdb").is_file())
+            // Where `initdb` is a link, the other programs are beside its target.
+            .filter_map(|folder| Some(folder.join("initdb").canonicalize().ok()?.parent()?.to_owned()))
             .filter_map(|folder| Some((major_version(&folder)?, folder)));
         let Some((_, folder)) =
             installed.filter(|(version, _)| wanted.is_none_or(|wanted| wanted == version.to_string())).max()
