@@ -1,6 +1,6 @@
 //! The stored form of an upload's rows: Arrow IPC streams, compressed with Zstandard.
 //!
-//! A chunk of records is one block as it is. A chunk of samples has a row for each run,
+//! A chunk of records is one block, with its text in full. A chunk of samples has a row for each run,
 //! with the columns `series`, `target`, `time` and `value`; the last two are lists.
 
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use crate::error::{Error, Result};
 use crate::trace::metrics::{self, Run};
 use crate::trace::timeline::{self, column};
-use crate::trace::{Kind, Rows};
+use crate::trace::{Kind, Rows, labels};
 
 pub const FORMAT: i16 = 1;
 
@@ -26,15 +26,19 @@ const RUNS_PER_CHUNK: usize = 128;
 
 pub fn encode(rows: &Rows) -> Result<Vec<Vec<u8>>> {
     let chunks: Result<_, ArrowError> = match rows {
-        Rows::Records(blocks) => blocks.par_iter().map(write).collect(),
+        Rows::Records(blocks) => blocks.par_iter().map(|block| write(&labels::unpacked(block))).collect(),
         Rows::Samples(runs) => runs.par_chunks(RUNS_PER_CHUNK).map(|runs| write(&pack(runs))).collect(),
     };
     chunks.map_err(Error::internal)
 }
 
 pub fn decode(kind: Kind, chunks: &[Vec<u8>]) -> Result<Rows> {
-    let read =
-        |chunk: &Vec<u8>| StreamReader::try_new(chunk.as_slice(), None)?.collect::<Result<Vec<_>, _>>();
+    let held = |batch| if kind == Kind::Jobs { labels::packed(&batch) } else { batch };
+    let read = |chunk: &Vec<u8>| {
+        StreamReader::try_new(chunk.as_slice(), None)?
+            .map(|batch| batch.map(held))
+            .collect::<Result<Vec<_>, _>>()
+    };
     let batches =
         chunks.par_iter().map(read).collect::<Result<Vec<_>, _>>().map_err(Error::internal)?.concat();
     Ok(match kind {

@@ -6,6 +6,7 @@ mod events;
 pub mod export;
 pub mod import;
 pub mod job_log;
+mod labels;
 pub mod load;
 mod merge;
 pub mod metrics;

@@ -3,17 +3,15 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::io::Read;
-use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use arrow_array::RecordBatch;
 use hmac::{Hmac, KeyInit, Mac};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
 use crate::error::{Error, Result};
-use crate::trace::timeline;
+use crate::trace::labels;
 
 /// The labels that stay as they are. Any other may name a person: many sites give each user a group and an account.
 const IMPERSONAL: [&str; 9] =
@@ -50,16 +48,15 @@ impl Pseudonyms {
 
     pub fn disguise(&self, blocks: &mut [RecordBatch]) {
         blocks.par_iter_mut().for_each(|block| {
-            let column = |name: &str, array: &ArrayRef| match array.as_string_opt::<i32>() {
-                Some(labels) if !IMPERSONAL.contains(&name) => {
-                    let mut codes = HashMap::new();
-                    let code = |label| codes.entry(label).or_insert_with(|| self.code(name, label?)).clone();
-                    Arc::new(labels.iter().map(code).collect::<StringArray>()) as ArrayRef
+            *block = labels::rewrite(block, |column, labels| {
+                let mut codes = HashMap::new();
+                for &label in labels.iter().flatten() {
+                    codes.entry(label).or_insert_with(|| self.code(column, label));
                 }
-                _ => array.clone(),
-            };
-            *block =
-                timeline::block(timeline::columns(block).map(|(name, array)| (name, column(name, array))));
+                labels::pack(
+                    labels.iter().map(|label| label.map(|label| codes[label].as_deref().unwrap_or(label))),
+                )
+            });
         });
     }
 }

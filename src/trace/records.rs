@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::builder::{ArrayBuilder, BooleanBuilder, Float64Builder, Int64Builder, StringBuilder};
-use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch};
 
+use crate::trace::labels::{self, Label};
 use crate::trace::time::Time;
 use crate::trace::timeline::{self, BLOCK_ROWS, column};
 
@@ -170,7 +171,8 @@ impl<'a> Records<'a> {
 
     /// A text attribute, row by row.
     pub fn label(&self, name: &str) -> Label<'a> {
-        Label(column(self.block, name))
+        let named = timeline::columns(self.block).filter(|(own, _)| *own == name);
+        named.filter_map(|(_, column)| Label::of(column)).next().unwrap_or_default()
     }
 }
 
@@ -192,15 +194,6 @@ impl Number<'_> {
             Self::Run(records) => Some((records.life(row).end? - records.life(row).start?) as f64),
             Self::Unknown => None,
         }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Label<'a>(Option<&'a StringArray>);
-
-impl<'a> Label<'a> {
-    pub fn get(&self, row: usize) -> Option<&'a str> {
-        self.0.filter(|column| column.is_valid(row)).map(|column| column.value(row))
     }
 }
 
@@ -271,7 +264,7 @@ impl RecordsBuilder {
             self.labels.iter_mut().map(|(name, column)| (name.as_str(), ArrayBuilder::finish(column))),
         );
         columns.retain(|(_, array)| array.null_count() < array.len());
-        self.blocks.push(timeline::block(columns));
+        self.blocks.push(labels::packed(&timeline::block(columns)));
     }
 }
 
@@ -287,7 +280,7 @@ pub enum Content {
 pub fn contents(block: &RecordBatch) -> BTreeMap<&str, Content> {
     let content = |array: &ArrayRef| match array.data_type() {
         arrow_schema::DataType::Float64 => Content::Number,
-        arrow_schema::DataType::Utf8 => Content::Label,
+        _ if Label::of(array).is_some() => Content::Label,
         _ => Content::Time,
     };
     timeline::columns(block)

@@ -13,6 +13,8 @@ use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch, new_null_array};
 use arrow_schema::{DataType, Field, Schema};
 use arrow_select::interleave::interleave;
 
+use crate::trace::labels::{self, Label};
+
 pub const BLOCK_ROWS: usize = 4096;
 
 /// The column that holds the `as_of` of each row's upload.
@@ -56,18 +58,25 @@ fn gather(sources: &[RecordBatch], picks: &[Pick]) -> RecordBatch {
     let picks: Vec<_> = picks.iter().map(|&(source, row)| (used[&source], row)).collect();
     let sources: Vec<_> = used.keys().map(|&source| &sources[source]).collect();
 
-    let mut fields: Vec<(&str, &DataType)> = Vec::new();
-    for (name, array) in sources.iter().flat_map(|source| columns(source)) {
-        if !fields.contains(&(name, array.data_type())) {
-            fields.push((name, array.data_type()));
+    // Text is one kind of column, whether or not it has codes.
+    let kind_of =
+        |array: &ArrayRef| Label::of(array).map_or_else(|| array.data_type().clone(), |_| DataType::Utf8);
+    let mut fields: Vec<(&str, DataType)> = Vec::new();
+    for field in sources.iter().flat_map(|source| columns(source)).map(|(name, array)| (name, kind_of(array)))
+    {
+        if !fields.contains(&field) {
+            fields.push(field);
         }
     }
     block(fields.into_iter().map(|(name, kind)| {
         let of = |source: &RecordBatch| {
-            let found = columns(source).find(|(own, array)| *own == name && array.data_type() == kind);
-            found.map_or_else(|| new_null_array(kind, source.num_rows()), |(_, array)| array.clone())
+            let found = columns(source).find(|(own, array)| *own == name && kind_of(array) == kind);
+            found.map_or_else(|| new_null_array(&kind, source.num_rows()), |(_, array)| array.clone())
         };
         let arrays: Vec<_> = sources.iter().map(|source| of(source)).collect();
+        if let Some(texts) = arrays.iter().map(Label::of).collect::<Option<Vec<_>>>() {
+            return (name, labels::pack(picks.iter().map(|&(source, row)| texts[source].get(row))));
+        }
         let arrays: Vec<_> = arrays.iter().map(AsRef::as_ref).collect();
         (name, interleave(&arrays, &picks).expect("arrays have one type"))
     }))

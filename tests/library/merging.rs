@@ -6,6 +6,7 @@ use tracecast::trace::time::{DAY, HOUR};
 use tracecast::trace::{Trace, Upload, chunk};
 
 use crate::fixtures::{T0, append, job_log, read, trace, values};
+use crate::formats::labels;
 
 /// What an export of the jobs alive between two moments would have shown at the second.
 fn export(log: &str, from: i64, to: i64, shared_ids: bool) -> String {
@@ -83,4 +84,20 @@ fn stored_chunks_give_back_the_same_series() {
         let stored = Trace::new(&Upload { rows, manifest: upload.manifest.clone() }).unwrap();
         assert_eq!(values(&stored, target, 60), values(&Trace::new(&upload).unwrap(), target, 60));
     }
+}
+
+#[test]
+fn labels_survive_merging_and_storage_whether_they_repeat_or_not() {
+    let user = |id: i64| {
+        if id % 7 == 0 { String::new() } else { format!("u{}", if id < 5000 { id % 3 } else { id }) }
+    };
+    let file = |first: i64| {
+        let rows = (first..10_000).step_by(2).map(|id| format!("{id},{},{}\n", T0 + id, user(id)));
+        "job_id,submit,user\n".to_owned() + &rows.collect::<String>()
+    };
+    let upload = read("", file(0)).unwrap().upload;
+    let rows = chunk::decode(upload.manifest.kind, &chunk::encode(&upload.rows).unwrap()).unwrap();
+    let mut log = Trace::new(&Upload { rows, ..upload }).unwrap();
+    append(&mut log, "", &file(1));
+    assert_eq!(labels(&log, "user"), (0..10_000).map(user).collect::<Vec<_>>());
 }

@@ -78,10 +78,8 @@ fn is_id(cell: &str, prefix: &str) -> bool {
 fn is_batch(row: &[String]) -> bool {
     const STATES: [&str; 7] =
         ["Ready", "Waiting", "Running", "Terminated", "Failed", "Cancelled", "Interrupted"];
-    STATES.contains(&row[STATUS].as_str())
-        && row[..2]
-            .iter()
-            .all(|time| time.parse::<i32>().is_ok_and(|time| time < 1_000_000) || time.is_empty())
+    let is_time = |cell: &String| cell.is_empty() || cell.parse::<f64>().is_ok_and(|time| time < 1e6);
+    STATES.iter().any(|state| state.eq_ignore_ascii_case(&row[STATUS])) && row[..2].iter().all(is_time)
 }
 
 /// The usage tables are all numbers, but those of 2017 are known by their times: every 300 s, late in one day.
@@ -124,8 +122,8 @@ pub(super) fn read(table: Table, context: &Context, gathered: &mut Gathered) -> 
             values.push(reader.number(row, column)?);
         }
         values.extend(is_task.then(|| Some(values[0]? * values[1]? / 100.0)));
-        let state =
-            records::state(if row.cell(STATUS) == "Terminated" { "COMPLETED" } else { row.cell(STATUS) });
+        let state = records::state(row.cell(STATUS));
+        let state = if state == "TERMINATED" { "COMPLETED".into() } else { state };
         let (submit, open) = (reader.submit(row, 0)?, records::is_active(&state));
         // The second time is that of the last change, so an end only for what is over.
         let end = reader.later(row, 1, submit)?.filter(|&end| !open && end >= submit);

@@ -88,25 +88,29 @@ pub fn find(rows: &[Vec<String>], options: &Options) -> Option<Header> {
     layouts.clone().find_map(|layout| laid_out(layout, false)).or_else(told).or_else(own)
 }
 
-fn cells(data: &[Vec<String>], columns: usize) -> usize {
-    let mut whole = data.iter().filter(|row| row.len() >= columns);
-    columns + usize::from(whole.all(|row| row.len() > columns && row.last().is_some_and(String::is_empty)))
+/// Goes by most of the rows, as a separator or a line break in a cell makes some longer or shorter.
+fn cells(rows: &[Vec<String>], columns: usize) -> usize {
+    let whole = rows.iter().filter(|row| row.len() >= columns);
+    let ended = whole.clone().filter(|row| row.len() > columns && row.last().is_some_and(String::is_empty));
+    columns + usize::from(ended.count() * 2 > whole.count())
 }
 
-/// Takes `columns` for the header, if the first row of data is as wide and `fits`.
+/// Takes `columns` for the header, if the first rows of data are as wide and one of them `fits`.
 fn given(rows: &[Vec<String>], columns: &str, fits: impl Fn(&[String]) -> bool) -> Option<Header> {
     let names: Vec<String> = options::names(Some(columns)).map(String::from).collect();
-    let mut wide = rows.iter().enumerate().filter(|(_, row)| {
-        trimmed(row, names.len()).len() == names.len() && row.iter().any(|cell| !cell.is_empty())
-    });
-    let (index, first) = wide.next()?;
-    let is_header = is_words(first);
-    let data = if is_header { wide.next().map(|(_, row)| row) } else { Some(first) };
-    data.is_none_or(|row| fits(row)).then(|| Header {
-        cells: cells(&rows[index + usize::from(is_header)..], names.len()),
+    // A spreadsheet pads a title to the width of the table.
+    let is_wide = |row: &[String]| {
+        trimmed(row, names.len()).len() == names.len() && trimmed(row, 0).len() >= names.len().min(2)
+    };
+    let wide: Vec<_> = (0..rows.len()).filter(|&index| is_wide(&rows[index])).collect();
+    let (headers, data) = wide.split_at(wide.iter().take_while(|&&index| is_words(&rows[index])).count());
+    let is_so =
+        data.iter().take(3).any(|&index| fits(&rows[index])) || data.is_empty() && !headers.is_empty();
+    is_so.then(|| Header {
+        cells: cells(rows, names.len()),
         names,
         // Without a header, whatever stands above the first sound row may be a broken one, and is reported.
-        skip: if is_header { index + 1 } else { 0 },
+        skip: headers.last().map_or(0, |index| index + 1),
         format: None,
         evidence: Evidence::Given,
     })
@@ -142,7 +146,7 @@ fn own(rows: &[Vec<String>], index: usize, options: &Options) -> Option<Header> 
     Some(Header {
         names: names.to_vec(),
         skip: index + 1,
-        cells: cells(&rows[index + 1..], names.len()),
+        cells: cells(&rows[index..], names.len()),
         format: None,
         evidence,
     })

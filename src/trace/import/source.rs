@@ -66,7 +66,7 @@ impl<'a> Source<'a> {
         if head.iter().take(1024).any(|&byte| byte == 0) {
             refuse!(
                 InvalidFile,
-                "the file is not text or Parquet: export one of those, and send it plain, or as gzip, zip or \
+                "the file has NUL bytes, so it is not text, and it is not Parquet: export one of those, and send it plain, or as gzip, zip or \
                  tar.gz, with `curl --data-binary @FILE`"
             );
         }

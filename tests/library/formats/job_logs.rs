@@ -111,7 +111,7 @@ fn pseudonyms_hold_across_appends_and_differ_between_traces() {
 
 #[test]
 fn alibaba_batch_tables_keep_every_row_with_or_without_a_header() {
-    for header in ["", "created, modified, job_id, task_id,instances, status, cpu,mem\n"] {
+    for header in ["", "Tasks,,,,,,,\ncreated, modified, job_id, task_id,instances, status, cpu,mem\n"] {
         let log = trace("", format!("{header}{TASKS}"));
         let over = [(Some(0), Some(120), false), (Some(0), Some(4), false), (Some(0), None, false)];
         assert_eq!(spans(&log), [over[0], over[1], (Some(0), None, true), (None, None, true), over[2]]);

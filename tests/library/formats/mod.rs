@@ -20,7 +20,7 @@ fn numbers(trace: &Trace, name: &str) -> Vec<Option<f64>> {
     blocks.flat_map(|records| records.rows().map(move |row| records.number(name).get(row))).collect()
 }
 
-fn labels<'a>(trace: &'a Trace, name: &'a str) -> Vec<&'a str> {
+pub fn labels<'a>(trace: &'a Trace, name: &'a str) -> Vec<&'a str> {
     let blocks = trace.log().unwrap().all();
     blocks
         .flat_map(|records| records.rows().map(move |row| records.label(name).get(row).unwrap_or("")))

@@ -55,6 +55,8 @@ fn every_way_to_run_sacct_gives_the_same_records() {
         ("", EXPORT.replace('\n', "|\n")),
         ("", format!("{HEADER}\n{}", body.replace('\n', "|\n"))),
         ("", EXPORT.replace("secret", "a|b|c").replace("|x|", "|two\nlines|")),
+        ("", EXPORT.replace('\n', "|\n").replace("secret", "a|b").replace("|x|", "|two\nlines|")),
+        ("", EXPORT.replace("JobID", "Job ID").replace("Req", "Req ")),
         ("", EXPORT.repeat(2)),
         (&columns, body.into()),
         (&columns, body.replace('\n', "|\r\n").replace("secret", "a")),

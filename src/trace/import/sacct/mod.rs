@@ -67,7 +67,8 @@ pub fn recognises(headers: &[String]) -> bool {
     };
     let is_field =
         |role: &roles::Role| SHARED.split_whitespace().any(|name| name == plain(&headers[role.column]));
-    (has(&ONLY_SLURM) || has(&["jobid"]) && has(&ALSO_SLURM))
+    let is_slurm = |header: &String| ONLY_SLURM.contains(&&*header.replace(' ', "").to_lowercase());
+    (headers.iter().any(is_slurm) || has(&["jobid"]) && has(&ALSO_SLURM))
         && !has(&["timestamp", "time"])
         && roles::by_name(headers, |_| false).iter().all(is_field)
 }
