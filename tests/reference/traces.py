@@ -194,7 +194,9 @@ def dashboards():
         elif "tab" in file.name:
             table = timed(pd.read_csv(file, sep="\t"), "Time", dayfirst=True)
         elif "raw" in file.name:
-            table = timed(pd.read_csv(file, na_values="undefined").rename(columns=str.strip), "Time", unit="ms")
+            table = timed(
+                pd.read_csv(file, na_values="undefined").rename(columns=str.strip), "Time", unit="ms"
+            )
         else:
             table = timed(pd.read_csv(file, index_col="Time").map(with_unit).reset_index(), "Time")
         check_metrics(file, table, 60)

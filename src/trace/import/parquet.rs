@@ -8,13 +8,21 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 use csv::StringRecord;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::basic::Compression;
 
 use super::source::{Allowance, damaged};
 use super::table::{Line, Rows, Table};
-use crate::error::Result;
+use crate::error::{Result, refuse};
 
 pub fn table(file: File, allowance: &Allowance) -> Result<Table<'_>> {
     let builder = guarded(|| ParquetRecordBatchReaderBuilder::try_new(file).map_err(damaged))?;
+    let mut chunks = builder.metadata().row_groups().iter().flat_map(|group| group.columns());
+    if chunks.any(|chunk| matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO)) {
+        refuse!(
+            InvalidFile,
+            "the Parquet file uses Brotli or LZO: save it with Snappy, Zstandard, gzip or LZ4"
+        );
+    }
     // What the file says it will come to is checked first, and what it does come to as it is read.
     let sizes = builder.metadata().row_groups().iter().map(|group| group.total_byte_size().unsigned_abs());
     allowance.clone().spend(sizes.fold(0, u64::saturating_add))?;
