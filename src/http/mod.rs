@@ -1,5 +1,6 @@
 //! The HTTP API: one file a resource, and one route table that also yields the OpenAPI spec.
 
+mod dashboard;
 mod extract;
 mod feeds;
 mod guard;
@@ -26,8 +27,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, Uri};
-use axum::response::{IntoResponse, Redirect};
-use axum::routing::get;
+use axum::response::IntoResponse;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -66,7 +66,8 @@ fn routes(config: &Config) -> (Router<Arc<Service>>, OpenApi) {
         .routes(routes!(scalers::put_override, scalers::delete_override))
         .routes(routes!(scalers::replay_scaler))
         .routes(routes!(scalers::replay_trace))
-        .merge(sla::routes());
+        .merge(sla::routes())
+        .merge(dashboard::routes());
     let uploads = Routes::new()
         .routes(routes!(upload::create))
         .routes(routes!(upload::append))
@@ -96,7 +97,6 @@ pub fn router(service: Arc<Service>) -> Router {
         .merge(keda::routes(service.clone()))
         .route_layer(guard::layer(service.clone()))
         .merge(docs)
-        .route("/", get(Redirect::temporary("/docs/")))
         .fallback(async |uri: Uri| {
             Code::NotFound
                 .because(format!("there is nothing at {}: /docs lists the routes", quoted(uri.path())))
