@@ -33,3 +33,31 @@ fn malformed_requests_get_problems_that_name_the_field() {
     server.get("/traces/a%00b").refused(404, "not_found", "no trace");
     server.send("/traces?name=%3Cscript%3E", "timestamp,value\n1,1").refused(422, "invalid_field", "letters");
 }
+
+#[test]
+fn every_operation_has_a_description_and_examples() {
+    let spec = json!(tracecast::http::openapi());
+    let values = |object: &Value| {
+        object.as_object().into_iter().flatten().map(|(_, value)| value.clone()).collect::<Vec<_>>()
+    };
+    let has_example = |content: &Value| {
+        let schema = content["schema"]["$ref"].as_str().and_then(|name| spec.pointer(&name[1..]));
+        [Some(content), schema].into_iter().flatten().any(|part| !part["example"].is_null())
+    };
+    let mut lacks = Vec::new();
+    for operation in values(&spec["paths"]).iter().flat_map(values) {
+        let id = &operation["operationId"];
+        lacks.extend(operation["description"].is_null().then(|| format!("{id}: a description")));
+        for body in values(&operation["responses"]).iter().chain([&operation["requestBody"]]) {
+            // Remote write's body is compressed protobuf, which cannot be shown.
+            let is_binary = body["content"].get("application/x-protobuf").is_some();
+            if !body["content"].is_null() && !is_binary && !values(&body["content"]).iter().any(has_example) {
+                lacks.push(format!("{id}: an example of {}", body["content"]));
+            }
+        }
+    }
+    assert!(
+        lacks.is_empty(),
+        "add these to the handler, or to src/http/spec.rs and examples.json: {lacks:#?}"
+    );
+}
