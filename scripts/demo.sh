@@ -16,34 +16,25 @@ if ! read -r -u 3 _ _ _ _ url; then
   echo "The service did not start. To try another port: TRACECAST_LISTEN=127.0.0.1:8081 make demo" >&2
   exit 1
 fi
+export TRACECAST_URL=$url
 
-call() { curl --silent --show-error ${TRACECAST_TOKEN:+--oauth2-bearer "$TRACECAST_TOKEN"} "$url$1" "${@:2}"; }
-field() { python3 -c 'import json, sys; r = json.load(sys.stdin); print(r.get(sys.argv[1]) or sys.exit(r))' "$1"; }
+call() {
+  curl --silent --show-error --noproxy '*' --output /dev/null ${TRACECAST_TOKEN:+--oauth2-bearer "$TRACECAST_TOKEN"} \
+    --request "$1" "$url$2" "${@:3}"
+}
 
-call /models/demo --request DELETE > /dev/null
-call /traces/demo --request DELETE > /dev/null
-records=$($tracecast generate jobs | call '/traces?name=demo' --data-binary @- | field records)
-echo "Uploaded $records generated jobs. Training a network for each usage pattern..."
+for old in scalers models traces; do call DELETE /$old/demo; done
+$tracecast generate jobs | $tracecast upload - --name demo
+printf '\nTraining a network for each usage pattern...\n\n'
+$tracecast train demo
+echo
+$tracecast predict demo
 
-job=$(call /models --data '{"name": "demo", "trace": "demo"}' | field id)
-while state=$(call "/jobs/$job" | field state); [ "$state" = queued ] || [ "$state" = running ]; do sleep 0.5; done
-[ "$state" = succeeded ] || { call "/jobs/$job" >&2; exit 1; }
-
-python3 - "$(call '/predict?model=demo')" "$(call /models/demo)" << 'PYTHON'
-import json, sys
-forecast, model = map(json.loads, sys.argv[1:])
-print(f"\nForecast of demand in processors, hour by hour from {forecast['start']}\n\n  hour     10%  median     90%")
-for hour, row in enumerate(zip(*forecast["quantiles"].values()), 1):
-    print(f"  {hour:+4}" + "".join(f"{value:8.0f}" for value in row), "#" * round(40 * row[1] / max(1, *forecast["point"])))
-print("\nMean demand by segment")
-for segment in forecast["segments"]:
-    print(f"  {sum(segment['point']) / len(segment['point']):8.0f}  {segment['label']}")
-print("\nQuantile loss in the backtest (lower is better)")
-for entry in model["backtest"]["leaderboard"]:
-    print(f"  {entry['loss']:8.3f}  {entry['method']}")
-PYTHON
+# So that the dashboard has more to show.
+call PUT /scalers/demo --data '{"model": "demo", "lead": "1h", "per_replica": 32}'
+call POST /traces/demo/analyses --data '{"method": "segmentation"}'
 
 echo
-echo "Still serving; Ctrl-C stops it. Open $url/ for the API's docs, or try:"
+echo "The dashboard is at $url/ until you press Ctrl-C. Or try:"
 echo "  curl '$url/predict?model=demo'"
 wait $server
