@@ -14,8 +14,8 @@ demo: build
 weights: build
 	target/release/tracecast weights
 
-test: setup $(VENV)/lint $(VENV)/grpc
-	scripts/install-packages.sh prometheus openssl
+test: setup $(VENV)/lint $(VENV)/grpc $(VENV)/interface
+	scripts/install-packages.sh prometheus openssl chromium
 	cargo fmt --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- --deny warnings
 	$(VENV)/bin/ruff check --quiet benches tests
