@@ -91,14 +91,11 @@ fn name_taken(name: &str) -> Error {
 }
 
 /// The trace that an upload begins, and its report.
-async fn found(name: String, import: Arc<Import>) -> Result<(Trace, Report)> {
-    compute(move || {
-        let trace = Trace::new(&import.upload)?;
-        let mut report = Report { records: import.records, ..Report::new(&name, &trace, &import.findings) };
-        report.findings.notes.extend(trace.tail_note().or_else(|| trace.counter_note()));
-        Ok((trace, report))
-    })
-    .await
+pub fn found(name: &str, import: &Import) -> Result<(Trace, Report)> {
+    let trace = Trace::new(&import.upload)?;
+    let mut report = Report { records: import.records, ..Report::new(name, &trace, &import.findings) };
+    report.findings.notes.extend(trace.tail_note().or_else(|| trace.counter_note()));
+    Ok((trace, report))
 }
 
 /// A trace with one more upload in it.
@@ -133,7 +130,8 @@ impl Service {
 
     pub async fn create_trace(&self, name: &str, import: Import) -> Result<Report> {
         let (import, stored) = seal(import).await?;
-        let (trace, report) = found(name.into(), import).await?;
+        let owned = name.to_owned();
+        let (trace, report) = compute(move || found(&owned, &import)).await?;
         let head = self.store.create_trace(name, &report, &stored).await?.ok_or_else(|| name_taken(name))?;
         self.catalog.slot(head.id).set(head, trace);
         Ok(report)
@@ -141,7 +139,7 @@ impl Service {
 
     /// The report that creating a trace would give.
     pub async fn try_trace(&self, name: String, import: Import) -> Result<Report> {
-        Ok(found(name, import.into()).await?.1)
+        Ok(compute(move || found(&name, &import)).await?.1)
     }
 
     /// The report that an append would give.
