@@ -64,7 +64,7 @@ impl Resampler {
         let classes = Classes::of(examples);
         let Classes { minority, majority, .. } = &classes;
         match self {
-            _ if minority.len() < 2 => examples.clone(),
+            _ if minority.len() < 2 || examples.width() == 0 => examples.clone(),
             Self::None => examples.clone(),
             Self::RandomUnder => classes.keeping(majority.sample(rng, minority.len()).copied()),
             Self::RandomOver => {
