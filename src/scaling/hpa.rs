@@ -5,6 +5,9 @@ use utoipa::ToSchema;
 
 use crate::trace::time::HOUR;
 
+/// A replay is cut into this many parts, to tell a steady gain from luck.
+pub const PARTS: usize = 12;
+
 /// Durations are in seconds.
 pub struct Hpa {
     pub tick: i64,
@@ -25,6 +28,9 @@ pub struct Outcome {
     pub unserved: f64,
     /// The share of the time in which any was.
     pub time_short: f64,
+    /// What each part adds to `unserved`.
+    #[serde(skip)]
+    pub by_part: [f64; PARTS],
 }
 
 impl Hpa {
@@ -56,21 +62,26 @@ impl Hpa {
         };
         let (delay, early) =
             ((self.startup / self.tick) as usize, (self.startup % self.tick) as f64 / self.tick as f64);
-        let (mut replicas, mut total, mut unserved, mut short, mut ticks) = (0.0, 0.0, 0.0, 0.0, 0.0);
-        for (tick, load) in
-            load.iter().enumerate().filter_map(|(tick, load)| Some((tick, load.as_ref()?.max(0.0))))
-        {
+        let observed: Vec<_> = load
+            .iter()
+            .enumerate()
+            .filter_map(|(tick, load)| Some((tick, load.as_ref()?.max(0.0))))
+            .collect();
+        let total = observed.iter().map(|(_, load)| load).sum::<f64>().max(f64::MIN_POSITIVE);
+        let (mut by_part, mut short) = ([0.0; PARTS], 0.0);
+        for (index, &(tick, load)) in observed.iter().enumerate() {
             for (share, delay) in [(early, delay + 1), (1.0 - early, delay)] {
                 let beyond = load * (1.0 - 1e-12) - ready(tick, delay) * self.per_replica;
-                unserved += share * beyond.max(0.0);
+                by_part[index * PARTS / observed.len()] += share * beyond.max(0.0) / total;
                 short += share * f64::from(beyond > 0.0);
             }
-            (replicas, total, ticks) = (replicas + ordered[tick], total + load, ticks + 1.0);
         }
+        let replicas: f64 = observed.iter().map(|&(tick, _)| ordered[tick]).sum();
         Outcome {
             replica_hours: replicas * self.tick as f64 / HOUR as f64,
-            unserved: unserved / f64::max(total, f64::MIN_POSITIVE),
-            time_short: short / f64::max(ticks, 1.0),
+            unserved: by_part.iter().sum(),
+            time_short: short / observed.len().max(1) as f64,
+            by_part,
         }
     }
 }

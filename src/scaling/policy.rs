@@ -212,8 +212,8 @@ impl Policy {
             .max_by(|a, b| a.value.total_cmp(&b.value))
     }
 
-    /// The reason for a decision, in words.
-    pub fn explain(&self, reason: Reason, evidence: Evidence, zone: &Zone, now: i64) -> String {
+    /// The reason for a decision, in words. The forecast ends `seen` seconds from now.
+    pub fn explain(&self, reason: Reason, evidence: Evidence, seen: i64, zone: &Zone, now: i64) -> String {
         let each = self.per_replica.map(|each| format!(", at {each} a replica")).unwrap_or_default();
         let more =
             if self.headroom > 0.0 { format!(", with headroom of {}", self.headroom) } else { String::new() };
@@ -223,7 +223,7 @@ impl Policy {
                 "the {} quantile peaks at {} in the next {} s{more}{each}",
                 self.quantile,
                 round(evidence.forecast),
-                self.lead()
+                self.lead().min(seen)
             ),
             Reason::Observed => {
                 format!("the latest observed load is {}{more}{each}", round(evidence.observed))

@@ -12,7 +12,6 @@ use crate::error::{Code, Result, refuse};
 use crate::forecast::history::History;
 use crate::forecast::model::Model;
 use crate::forecast::quantiles::Quantiles;
-use crate::forecast::score::ratio;
 use crate::forecast::spec::{Method, Spec, Task};
 use crate::forecast::training;
 use crate::ml::stats;
@@ -220,9 +219,10 @@ impl Plan<'_> {
             let policy = Policy { headroom, floors: Vec::new(), ..policy.clone() };
             run(&policy, &|now| Evidence { forecast: None, observed: latest(by_tick, now) })
         };
-        // From half the load to twenty times it, 1% apart.
-        let frontier =
-            Frontier::new((-70..=300).into_par_iter().map(|n| react(1.01_f64.powi(n) - 1.0)).collect());
+        // From half the load to twenty times it 1% apart, then in strides beyond what any forecast could cost.
+        let powers =
+            (-70..300).into_par_iter().chain((0..50).into_par_iter().map(|stride| 300 + 25 * stride));
+        let frontier = Frontier::new(powers.map(|power| react(1.01_f64.powi(power) - 1.0)).collect());
         let predict = |policy: Policy| {
             let level = policy.level()?;
             let outcome = run(&policy, &|now| {
@@ -234,20 +234,19 @@ impl Plan<'_> {
                     observed: Some(latest(by_step, now).map_or(observed, |mean| mean.max(observed))),
                 }
             });
-            let (Policy { quantile, headroom, .. }, reactive_unserved) =
-                (policy, frontier.unserved_at(outcome.replica_hours));
-            Ok(Predictive {
-                quantile,
-                headroom,
-                outcome,
-                reactive_unserved,
-                ratio: ratio(outcome.unserved, reactive_unserved),
-            })
+            Ok(frontier.beside(policy.quantile, policy.headroom, outcome))
         };
         let settings = QUANTILES.iter().flat_map(|&quantile| HEADROOMS.map(|headroom| (quantile, headroom)));
         let predictive =
             settings.map(|(quantile, headroom)| predict(Policy { quantile, headroom, ..policy.clone() }));
         let predictive = predictive.collect::<Result<Vec<_>>>()?;
+        let dearest = predictive.iter().map(|run| run.outcome.replica_hours).fold(0.0, f64::max);
+        let mut reactive: Vec<Reactive> = Vec::new();
+        for headroom in HEADROOMS.into_iter().chain([0.75, 1.0, 2.0, 4.0, 9.0, 19.0]) {
+            if headroom <= 1.0 || reactive.last().is_some_and(|last| last.outcome.replica_hours < dearest) {
+                reactive.push(Reactive { headroom, outcome: react(headroom) });
+            }
+        }
         share.done()?;
         Ok(Replay {
             verdict: Verdict::of(&predictive),
@@ -263,11 +262,7 @@ impl Plan<'_> {
             per_replica: hpa.per_replica,
             policy: predict(policy.clone())?,
             predictive,
-            reactive: HEADROOMS
-                .into_iter()
-                .chain([0.75, 1.0, 2.0])
-                .map(|headroom| Reactive { headroom, outcome: react(headroom) })
-                .collect(),
+            reactive,
         })
     }
 }

@@ -67,6 +67,6 @@ impl Service {
             merged = Some((*last, in_background(1, merge).await?));
             sealed.extend(replaced.iter().map(|&revision| (revision, i64::MIN)));
         }
-        self.store.compact(head, &feed, &Compaction { loose, sealed, merged, cutoff: cutoff / 1000 }).await
+        self.store.compact(head, &*feed, &Compaction { loose, sealed, merged, cutoff: cutoff / 1000 }).await
     }
 }

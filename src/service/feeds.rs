@@ -24,7 +24,7 @@ use crate::trace::time::{DAY, Seconds, Time, Zone};
 const RETENTION: (i64, i64) = (20_160, 1_000_000);
 
 /// With `source` and `query`, the trace follows that query. Without, it takes remote writes and appends.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schema(example = json!({"source": "prod", "query": "sum by (app) (rate(http_requests_total[2m]))"}))]
 pub struct Feed {

@@ -145,7 +145,7 @@ impl Service {
             let rendered = async { self.stored(&call, trace.pick_series(asked)?, origin).await }.await;
             (name, rendered)
         };
-        let outcomes: Vec<_> = stream::iter(many).map(|name| outcome(name)).buffered(AT_ONCE).collect().await;
+        let outcomes: Vec<_> = stream::iter(many).map(outcome).buffered(AT_ONCE).collect().await;
         compute(move || reply::of_many(&outcomes, format, now)).await
     }
 

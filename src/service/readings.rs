@@ -99,7 +99,8 @@ impl Service {
         let decided = match &r#override {
             Some(held) => Some((Decision { value: held.value, reason: Reason::Override }, held.explain())),
             None => policy.decide(basis.evidence, &basis.zone, now).map(|decision| {
-                (decision, policy.explain(decision.reason, basis.evidence, &basis.zone, now))
+                let seen = basis.forecast_end.map_or(0, |end| end.0 - now);
+                (decision, policy.explain(decision.reason, basis.evidence, seen, &basis.zone, now))
             }),
         };
         let error = lack.filter(|_| decided.is_none()).map(|cause| {

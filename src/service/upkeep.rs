@@ -8,11 +8,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::catalog::{Identity, Served, Snapshot};
-use super::models::no_model;
+use super::models::{ModelVersion, no_model};
 use super::reply::Levels;
 use super::{Service, compute};
 use crate::error::{Code, Result, refuse};
-use crate::forecast::spec::Spec;
 use crate::scaling::accuracy::{Accuracy, Kept};
 use crate::scaling::upkeep::{self, Candidate, Comparison, Retraining, Trigger, Upkeep};
 use crate::store::Transaction;
@@ -115,7 +114,7 @@ impl Tended {
         let limit = self.forecasts_of(SCORED_POINTS);
         Selection {
             model_id: self.active.id,
-            version: None,
+            versions: vec![self.active.version],
             series: None,
             origins: i64::MIN..i64::MAX,
             limit,
@@ -183,11 +182,7 @@ impl Service {
         let is_scaled =
             || self.catalog.scalers().iter().any(|s| s.policy.model.as_ref() == Some(&model.active.name));
         let running = settings.enabled.unwrap_or_else(|| snapshot.feed.is_some() || is_scaled());
-        let recent = Selection {
-            version: Some(model.active.version),
-            origins: as_of - window..as_of,
-            ..model.selection()
-        };
+        let recent = Selection { origins: as_of - window..as_of, ..model.selection() };
         let kept = self.store.kept_forecasts(recent).await?;
         let accuracy = compute(move || Accuracy::of(&kept, &snapshot.trace, &served.model.task)).await?;
         Ok(Status {
@@ -232,10 +227,7 @@ impl Service {
 
     pub async fn set_upkeep(&self, name: &str, settings: Upkeep) -> Result<Status> {
         let model = self.tended(name).await?;
-        let target = Some(model.served.model.task.target.name.clone());
-        let (resource, step) = (model.served.model.task.target.resource.clone(), Some(settings.every));
-        Spec { target, resource, step, exclude: settings.exclude.clone(), ..Spec::default() }
-            .task(&model.snapshot.trace)?;
+        settings.check()?;
         self.store.set_upkeep(model.active.id, &settings).await?;
         self.checks.0.lock().remove(&model.served.identity);
         self.status_of(&model).await
@@ -252,7 +244,12 @@ impl Service {
             refuse!(InvalidField, "`limit` must be from 1 to {MAX_PAGE}");
         }
         let origins = query.from.map_or(i64::MIN, |from| from.0)..query.to.map_or(i64::MAX, |to| to.0);
+        // A version that was trained for something else cannot be scored against this one's series.
+        let versions = self.versions(name).await?;
+        let subject = |v: &ModelVersion| (v.trace.clone(), v.report.task.target.clone(), v.report.task.step);
+        let own = versions.iter().find(|version| version.version == model.active.version).map(subject);
         let wanted = Selection {
+            versions: versions.iter().filter(|v| Some(subject(v)) == own).map(|v| v.version).collect(),
             series: query.series.as_deref(),
             origins,
             limit: limit.into(),

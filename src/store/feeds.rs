@@ -68,12 +68,14 @@ impl Store {
     }
 
     /// Does nothing if another process has compacted, or changed the feed, since `head`.
-    pub async fn compact(&self, head: Head, feed: &impl Serialize, plan: &Compaction) -> Result<()> {
+    pub async fn compact<T>(&self, head: Head, feed: &T, plan: &Compaction) -> Result<()>
+    where
+        T: DeserializeOwned + PartialEq + Send + Unpin + 'static,
+    {
         let mut transaction = self.begin().await?;
-        let query =
-            sqlx::query("SELECT FROM feeds WHERE trace_id = $1 AND feed::text = $2 FOR UPDATE").bind(head.id);
-        let held = query.bind(json(feed)?).fetch_optional(&mut *transaction).await?;
-        if held.is_none() || loose(&mut *transaction, head).await? != plan.loose {
+        let query = sqlx::query_scalar("SELECT feed FROM feeds WHERE trace_id = $1 FOR UPDATE").bind(head.id);
+        let held: Option<Json<T>> = query.fetch_optional(&mut *transaction).await?;
+        if held.as_deref() != Some(feed) || loose(&mut *transaction, head).await? != plan.loose {
             return Ok(());
         }
         if let Some((revision, upload)) = &plan.merged {

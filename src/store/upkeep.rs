@@ -19,7 +19,7 @@ const AUTOMATIC_VERSIONS: i64 = 5;
 /// Which kept forecasts to read: up to `limit`, either the newest or an even sample.
 pub struct Selection<'a> {
     pub model_id: i64,
-    pub version: Option<i32>,
+    pub versions: Vec<i32>,
     pub series: Option<&'a str>,
     pub origins: Range<i64>,
     pub limit: usize,
@@ -89,13 +89,13 @@ impl Store {
     pub async fn kept_forecasts(&self, wanted: Selection<'_>) -> Result<Vec<Kept>> {
         let sql = "SELECT * FROM forecasts JOIN (
                        SELECT model_id, origin, series, version FROM forecasts
-                       WHERE model_id = $1 AND coalesce(version = $2, true) AND coalesce(series = $3, true)
+                       WHERE model_id = $1 AND version = ANY($2) AND coalesce(series = $3, true)
                            AND origin >= $4 AND origin < $5
                        ORDER BY CASE WHEN $6 THEN origin END DESC, md5(series || int8send(origin)) LIMIT $7
                    ) chosen USING (model_id, origin, series, version) ORDER BY origin DESC, series";
         let query = sqlx::query_as(sql)
             .bind(wanted.model_id)
-            .bind(wanted.version)
+            .bind(wanted.versions)
             .bind(wanted.series.map(str::as_bytes));
         let query = query.bind(wanted.origins.start).bind(wanted.origins.end).bind(wanted.newest);
         Ok(query.bind(wanted.limit as i64).fetch_all(&self.pool).await?)

@@ -3,8 +3,9 @@
 use crate::trace::series::floor;
 use crate::trace::time::HOUR;
 
-/// How many of a series' latest samples tell whether it is a counter.
-pub(super) const COUNTER_EVIDENCE: usize = 30;
+/// How many of a series' latest samples tell whether it is a counter. Over a few, so would a rising load seem.
+pub(super) const COUNTER_EVIDENCE: usize = 1000;
+const LEAST_EVIDENCE: usize = 30;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Keeping {
@@ -28,9 +29,11 @@ pub(super) fn rate((then, before): (i64, f64), (now, after): (i64, f64)) -> f64 
     increase * 1000.0 / (now - then) as f64
 }
 
-/// Whether values mostly rise, and fall once at most.
+/// Whether values mostly rise, and hardly ever fall.
 pub(super) fn looks_like_counter(values: &[f64]) -> bool {
     let changes =
         |is: fn(&f64, &f64) -> bool| values.windows(2).filter(|pair| is(&pair[1], &pair[0])).count();
-    values.len() >= COUNTER_EVIDENCE && changes(f64::lt) <= 1 && 2 * changes(f64::gt) > values.len()
+    values.len() >= LEAST_EVIDENCE
+        && changes(f64::lt) <= 1 + values.len() / 200
+        && 2 * changes(f64::gt) > values.len()
 }

@@ -1,7 +1,7 @@
 """Calls an external scaler as KEDA does, with Google's gRPC client, and prints what each call gave.
 
-Arguments: the address, and a JSON list of triggers' metadata. Messages are built here from KEDA's field numbers,
-so that a slip in the service's .proto file cannot be repeated on this side.
+Arguments: the address, and a JSON list of triggers' metadata. Messages are built here from KEDA's field
+numbers, so that a slip in the service's .proto file cannot be repeated on this side.
 """
 
 import json
@@ -39,7 +39,9 @@ channel = grpc.insecure_channel(sys.argv[1], [("grpc.enable_http_proxy", 0)])
 def call(method, request, reply):
     is_stream = method.startswith("Stream")
     kind = channel.unary_stream if is_stream else channel.unary_unary
-    stub = kind(f"/externalscaler.ExternalScaler/{method}", type(request).SerializeToString, types[reply].FromString)
+    stub = kind(
+        f"/externalscaler.ExternalScaler/{method}", type(request).SerializeToString, types[reply].FromString
+    )
     try:
         answer = stub(request, timeout=30)
         answer = next(answer) if is_stream else answer

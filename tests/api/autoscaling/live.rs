@@ -1,3 +1,6 @@
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
 use serde_json::{Value, json};
 use tracecast::trace::time::Time;
 
@@ -99,4 +102,43 @@ fn real_prometheus_feeds_scalers_by_pull_and_by_remote_write() {
         eventually(query, || prometheus.query(query).pop());
     }
     assert_eq!(prometheus.query("min_over_time(up[1h]) == 1").len(), 1);
+}
+
+#[test]
+fn source_gets_its_credentials_which_no_reply_shows_and_its_redirect_is_not_followed() {
+    let (source, elsewhere) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("http://{}/prefix/", source.local_addr().unwrap());
+    let server = Server::with(&[
+        ("TRACECAST_SOURCES__PROD__URL", &url),
+        ("TRACECAST_SOURCES__PROD__BEARER_TOKEN", "007"),
+        ("TRACECAST_SOURCES__PROD__HEADERS__X-SCOPE-ORGID", "team"),
+    ]);
+    let (heads, first) = std::sync::mpsc::channel();
+    let location = elsewhere.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for mut stream in source.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            _ = heads.send(lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>());
+            _ = write!(
+                stream,
+                "HTTP/1.1 307 Moved\r\nLocation: http://{location}/\r\nConnection: close\r\n\r\n"
+            );
+            _ = std::io::copy(&mut stream, &mut std::io::sink());
+        }
+    });
+
+    server.put("/traces/web/feed", json!({"source": "prod", "query": "up"})).expect(200);
+    let head = first.recv().unwrap();
+    for line in
+        ["POST /prefix/api/v1/query_range HTTP/1.1", "authorization: Bearer 007", "x-scope-orgid: team"]
+    {
+        assert!(head.iter().any(|sent| sent == line), "{line} is not in {head:?}");
+    }
+    let error = eventually("a poll fails", || {
+        server.get("/traces/web/feed").body["error"].as_str().map(String::from)
+    });
+    assert_eq!(error, "the source \"prod\" cannot be read: it answered 307 Temporary Redirect");
+    elsewhere.set_nonblocking(true).unwrap();
+    assert!(elsewhere.accept().is_err());
 }
