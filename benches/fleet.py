@@ -1,4 +1,4 @@
-"""Keeps 1,000 live series fresh at a one-minute step, each with a scaler, and prints the memory, delay and CPU.
+"""Keeps 1,000 live series and their scalers fresh at a one-minute step, and prints memory, delay and CPU.
 
 Three weeks of history go in first, faster than they happened, so that retention and compaction are at work.
 Then the trace follows a real Prometheus, in real time.
@@ -18,7 +18,7 @@ from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-from service import Service, running, serve
+from service import BINARY, Service, running
 
 SERIES = [f'{{app="{index}"}}' for index in range(1000)]
 HOUR, DAY = 3600, 86400
@@ -33,7 +33,9 @@ class Exporter(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/plain; version=0.0.4")
         self.end_headers()
-        self.wfile.write("".join(f"load{name} {load(time.time()) + random.gauss()}\n" for name in SERIES).encode())
+        self.wfile.write(
+            "".join(f"load{name} {load(time.time()) + random.gauss()}\n" for name in SERIES).encode()
+        )
 
     def log_message(self, *_: object) -> None:
         pass
@@ -89,7 +91,10 @@ def follow(service: Service, minutes: int) -> None:
             slowest = max(slowest, time.perf_counter() - began)
         time.sleep(max(0, due + 58 - time.time()))
         resident, after = usage(service)
-        print(f"| {minute} | {delay:.1f} | {1000 * slowest:.0f} | {after - before:.1f} | {resident:.0f} |", flush=True)
+        print(
+            f"| {minute} | {delay:.1f} | {1000 * slowest:.0f} | {after - before:.1f} | {resident:.0f} |",
+            flush=True,
+        )
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -104,10 +109,25 @@ with socket.create_server(("127.0.0.1", 0)) as free:
 with tempfile.TemporaryDirectory() as folder:
     targets = [{"targets": [f"127.0.0.1:{exporter.server_port}"]}]
     config = Path(folder, "config.yml")
-    config.write_text(json.dumps({"scrape_configs": [{"job_name": "fleet", "scrape_interval": "15s", "static_configs": targets}]}))
-    flags = [f"--config.file={config}", f"--storage.tsdb.path={folder}/data", f"--web.listen-address={address}"]
-    settings = {"TRACECAST_SOURCES__PROD__URL": f"http://{address}"}
-    with running(["prometheus", "--log.level=error", *flags], {}), serve(settings) as service:
+    config.write_text(
+        json.dumps(
+            {"scrape_configs": [{"job_name": "fleet", "scrape_interval": "15s", "static_configs": targets}]}
+        )
+    )
+    flags = [
+        f"--config.file={config}",
+        f"--storage.tsdb.path={folder}/data",
+        f"--web.listen-address={address}",
+    ]
+    command = [str(BINARY), "serve", "--listen", "127.0.0.1:0", "--data-dir", f"{folder}/tracecast"]
+    settings = {
+        "TRACECAST_SOURCES__PROD__URL": f"http://{address}",
+        "TRACECAST_WEIGHTS_DIR": folder,
+        "TRACECAST_LOG": "error",
+    }
+    with running(["prometheus", "--log.level=error", *flags], {}), running(command, settings) as process:
+        assert process.stdout
+        service = Service(process.stdout.readline().split()[-1], "", process.pid)
         fill(service)
         service.call("/traces/fleet/feed", {"source": "prod", "query": "sum by (app) (load)"}, "PUT")
         service.work("/models", {"name": "fleet", "trace": "fleet", "method": arguments.method})

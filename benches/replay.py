@@ -1,4 +1,4 @@
-"""Replays predictive scaling against reactive scaling on real traces, with a 10-minute start-up, and prints a table.
+"""Replays predictive against reactive scaling on real traces, with a 10-minute start-up, and prints a table.
 
 Each figure is the unserved load over that of reactive scaling at equal replica-hours, so under 1 is a win.
 """
@@ -48,15 +48,14 @@ def upload(data: Path, name: str) -> bytes:
 
 def cells(replay: dict[str, Any]) -> list[str]:
     def figure(ratio: float | None) -> str:
-        return "none unserved" if ratio is None else f"{ratio:.2f}"
+        return "-" if ratio is None else f"{ratio:.2f}"
 
-    policy, standings = replay["policy"], {entry["quantile"]: entry["ratio"] for entry in replay["quantiles"]}
+    policy = replay["policy"]
     return [
-        f"{policy['unserved']:.3%}",
-        f"{policy['reactive_unserved']:.3%}",
+        f"{policy['unserved']:.2%}",
+        f"{policy['reactive_unserved']:.2%}",
         figure(policy["ratio"]),
-        *(figure(standings[quantile]) for quantile in (0.5, 0.9, 0.99)),
-        str(replay["recommended_quantile"] or "none"),
+        *(figure(standing["ratio"]) for standing in replay["quantiles"]),
     ]
 
 
@@ -69,12 +68,14 @@ arguments = parser.parse_args()
 
 heading(
     "The default policy, then each quantile over all headroom settings",
-    ["unserved", "reactive", "ratio", "0.5", "0.9", "0.99", "recommended"],
+    ["unserved", "reactive", "ratio", "0.5", "0.7", "0.8", "0.9", "0.95", "0.99"],
 )
 with serve() as service:
     for name in arguments.only or [*SERVICES, *LOGS]:
         service.call(f"/traces?name={name}", upload(arguments.data, name))
         training = {"method": arguments.method, "step": "1h" if name in LOGS else "5m"}
         request = {"training": training, "startup": "10m", "tolerance": arguments.tolerance}
-        print(f"| {name} | {' | '.join(cells(service.work(f'/traces/{name}/replays', request)))} |", flush=True)
+        print(
+            f"| {name} | {' | '.join(cells(service.work(f'/traces/{name}/replays', request)))} |", flush=True
+        )
         service.call(f"/traces/{name}", method="DELETE")
