@@ -97,7 +97,8 @@ pub fn divide(
     grid: Grid,
     origins: &[i64],
 ) -> Result<Division> {
-    let (recent, mut ledger) = (grid.last(WINDOW as usize).start, Ledger::default());
+    let cohorts = carry::COHORTS.max(4 * carry::COHORTS / segmentation.segments.len());
+    let (recent, mut ledger) = (grid.last(WINDOW as usize).start, Ledger::new(origins, cohorts));
     let remembered = origins.first().map_or(i64::MAX, |first| first - carry::MEMORY);
     let loads = task.channels().map(|target| target.load()).collect::<Result<Vec<_>>>()?;
     let sums: Vec<_> = loads.iter().map(|load| LoadSum::new(load.measure, grid)).collect();
@@ -138,9 +139,5 @@ pub fn divide(
             None => segmentation.nearest(&centroid),
         }),
     };
-    let cohorts = carry::COHORTS.max(4 * carry::COHORTS / groups.len());
-    Ok(Division {
-        groups: groups.into_iter().enumerate().map(group).collect(),
-        moments: ledger.replay(origins, cohorts),
-    })
+    Ok(Division { groups: groups.into_iter().enumerate().map(group).collect(), moments: ledger.finish() })
 }

@@ -18,10 +18,18 @@ pub struct Entry {
     user: usize,
 }
 
-/// Records in order of submit.
+/// Takes records in order of submit, and holds only those that the next origin needs.
 #[derive(Default)]
 pub struct Ledger<'a> {
-    entries: Vec<Entry>,
+    /// In ascending order.
+    origins: &'a [i64],
+    /// The most cohorts in a segment.
+    most: usize,
+    /// One for each origin that has passed.
+    moments: Vec<Moment>,
+    alive: Vec<Entry>,
+    /// Each user's last jobs.
+    finished: Vec<Vec<Finished>>,
     users: HashMap<&'a str, usize>,
     last_user: Option<(&'a str, usize)>,
 }
@@ -62,7 +70,12 @@ impl Entry {
 }
 
 impl<'a> Ledger<'a> {
+    pub fn new(origins: &'a [i64], most: usize) -> Self {
+        Self { origins, most, ..Self::default() }
+    }
+
     pub fn push(&mut self, life: Life, amount: f64, limit: Option<f64>, user: &'a str, segment: usize) {
+        self.advance(life.submit);
         let user = match self.last_user {
             Some((name, number)) if name == user => number,
             _ => {
@@ -70,42 +83,45 @@ impl<'a> Ledger<'a> {
                 self.last_user.insert((user, *self.users.entry(user).or_insert(next))).1
             }
         };
-        if (life.open || life.end.is_some()) && amount > 0.0 {
-            self.entries.push(Entry { life, amount, limit, segment, user });
+        if (life.open || life.end.is_some()) && amount > 0.0 && self.moments.len() < self.origins.len() {
+            self.alive.push(Entry { life, amount, limit, segment, user });
         }
     }
 
-    /// The state at each of some ascending origins, with at most `most` cohorts in a segment.
-    pub fn replay(&self, origins: &[i64], most: usize) -> Vec<Moment> {
-        let mut finished = vec![Vec::new(); self.users.len()];
-        let (mut alive, mut ended, mut submitted) = (Vec::<&Entry>::new(), Vec::<&Entry>::new(), 0);
-        let moment = |&origin: &i64| {
-            let next = self.entries.partition_point(|entry| entry.life.submit < origin);
-            alive.extend(&self.entries[std::mem::replace(&mut submitted, next)..next]);
-            ended.extend(
-                alive
-                    .extract_if(.., |entry| entry.life.reach() < origin)
-                    .filter(|entry| entry.life.reach() >= origin - MEMORY),
-            );
+    /// The state at each origin.
+    pub fn finish(mut self) -> Vec<Moment> {
+        self.advance(i64::MAX);
+        self.moments
+    }
+
+    /// Takes the state at each origin up to a time.
+    fn advance(&mut self, time: i64) {
+        while let Some(&origin) = self.origins.get(self.moments.len()).filter(|&&origin| origin <= time) {
+            self.finished.resize(self.users.len(), Vec::new());
+            let ended = self.alive.extract_if(.., |entry| entry.life.reach() < origin);
+            let mut ended: Vec<_> = ended.filter(|entry| entry.life.reach() >= origin - MEMORY).collect();
             ended.sort_by_key(|entry| entry.life.end);
-            for entry in ended.drain(..) {
-                if let Life { submit, start: Some(start), end: Some(end), .. } = entry.life {
-                    finished[entry.user].push(Finished {
+            for Entry { life, limit, user, .. } in ended {
+                if let Life { submit, start: Some(start), end: Some(end), .. } = life {
+                    let jobs = &mut self.finished[user];
+                    if jobs.len() == REMEMBERED {
+                        jobs.remove(0);
+                    }
+                    jobs.push(Finished {
                         end,
                         wait: (start - submit) as f64,
                         run: (end - start) as f64,
-                        limit: entry.limit,
+                        limit,
                     });
                 }
             }
-            Moment::new(origin, &alive, &finished, most)
-        };
-        origins.iter().map(moment).collect()
+            self.moments.push(Moment::new(origin, &self.alive, &self.finished, self.most));
+        }
     }
 }
 
 impl Moment {
-    fn new(origin: i64, alive: &[&Entry], finished: &[Vec<Finished>], most: usize) -> Self {
+    fn new(origin: i64, alive: &[Entry], finished: &[Vec<Finished>], most: usize) -> Self {
         let (mut amounts, mut by_user) = ([0.0; 2], vec![[0.0; 2]; finished.len()]);
         let mut cohorts = Vec::new();
         // Ages within a factor of about 1.4 are alike.
@@ -120,7 +136,7 @@ impl Moment {
             )
         };
         for jobs in alive.chunk_by(|a, b| a.user == b.user && kind(a) == kind(b)) {
-            let (entry, amount) = (*jobs[0], jobs.iter().map(|job| job.amount).sum());
+            let (entry, amount) = (jobs[0], jobs.iter().map(|job| job.amount).sum());
             let state = usize::from(entry.started_before(origin).is_some());
             let (finished, user_amounts) = Default::default();
             cohorts.push(Cohort {
@@ -139,10 +155,9 @@ impl Moment {
         cohorts.chunk_by_mut(|a, b| group(a) == group(b)).for_each(|cohorts| thin(cohorts, most / 2));
         cohorts.retain(|cohort| cohort.amount > 0.0);
         for cohort in &mut cohorts {
-            let all = &finished[cohort.entry.user];
-            cohort.finished.extend(
-                all[all.len().saturating_sub(REMEMBERED)..].iter().filter(|job| job.end >= origin - MEMORY),
-            );
+            cohort
+                .finished
+                .extend(finished[cohort.entry.user].iter().filter(|job| job.end >= origin - MEMORY));
             cohort.user_amounts = by_user[cohort.entry.user];
         }
         cohorts.shrink_to_fit();
