@@ -10,8 +10,10 @@ from upload import upload
 
 from extraction import efection, sequal
 from service import WEIGHTS, serve
+from sla import sla_grid
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (upload, sequal, efection, predict, pretrained)}
+ALL = (upload, sequal, efection, predict, pretrained, sla_grid)
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in ALL}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", type=Path, help="a folder with swf/RICC-2010-2.swf.gz; else a generated log")
