@@ -1,4 +1,4 @@
-"""Puts a mixed load on the service for some minutes, and prints its memory. It fails if that keeps growing."""
+"""Puts a mixed load on the service for some minutes, and fails if its memory keeps growing."""
 
 import itertools
 import random

@@ -1,5 +1,5 @@
-"""Writes pretrained.json: the chronos-forecasting package's answers, with the published weights and with small
-random ones. It also writes the latter to small-chronos/, so that the architecture is tested everywhere."""
+"""Writes pretrained.json: the chronos-forecasting package's answers, with the published weights and with
+small random ones. It writes those to small-chronos/, so that the architecture is tested everywhere."""
 
 import json
 from pathlib import Path

@@ -89,7 +89,7 @@ fn random_kills_lose_no_write_and_publish_each_version_once() {
         });
         let predictions = scope.spawn(|| {
             let replies = rounds().filter_map(|_| call("/predict", json!({"model": "web"}).to_string()));
-            replies.map(|reply| reply.expect(200)).count()
+            replies.inspect(|reply| assert_eq!(reply.status, 200)).count()
         });
         // The threads must end even if a restart fails, or the failure would be a hang.
         let killing = std::panic::AssertUnwindSafe(|| {
