@@ -41,6 +41,10 @@ impl<S: Sync + Send, T: DeserializeOwned + Send + 'static> FromRequest<S> for Bo
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    // serde would take a list for the fields in order.
+    if bytes.trim_ascii_start().starts_with(b"[") {
+        return Err(Code::MalformedRequest.because("the body is a list: send one JSON object"));
+    }
     serde_json::from_slice(bytes).map_err(|error| {
         // Keeping track of the path costs time, so it is done only once there is an error to place.
         match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(bytes)) {

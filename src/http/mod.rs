@@ -8,9 +8,9 @@ mod health;
 mod jobs;
 mod keda;
 mod limits;
-mod log;
 mod metrics;
 mod models;
+mod observe;
 mod predict;
 mod problem;
 mod scalers;
@@ -106,8 +106,7 @@ pub fn router(service: Arc<Service>) -> Router {
                 .because(format!("this route does not take {method}: /docs lists the methods"))
         })
         .layer((
-            axum::middleware::from_fn_with_state(service.clone(), metrics::count),
-            axum::middleware::from_fn(log::request),
+            axum::middleware::from_fn_with_state(service.clone(), observe::request),
             CatchPanicLayer::custom(|_| Error::internal("a request panicked").into_response()),
             DefaultBodyLimit::max(service.config.max_request_bytes()),
         ))

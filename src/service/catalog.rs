@@ -124,7 +124,8 @@ impl Catalog {
                 let _refreshing = self.refreshing.lock().await;
                 // Its use is renewed so that those made while it waited cannot push it out again.
                 if self.model(name).is_none() {
-                    self.load().await?;
+                    // Boxed, or every forecast would carry this large future.
+                    Box::pin(self.load()).await?;
                 }
                 Ok(self.model(name))
             }

@@ -145,7 +145,7 @@ impl Service {
             let rendered = async { self.stored(&call, trace.pick_series(asked)?, origin).await }.await;
             (name, rendered)
         };
-        let outcomes: Vec<_> = stream::iter(many).map(outcome).buffered(AT_ONCE).collect().await;
+        let outcomes: Vec<_> = Box::pin(stream::iter(many).map(outcome).buffered(AT_ONCE).collect()).await;
         compute(move || reply::of_many(&outcomes, format, now)).await
     }
 
@@ -168,7 +168,8 @@ impl Service {
                     resource: resource.clone(),
                     step: *step,
                 };
-                let (slot, horizon) = (self.catalog.slot(self.snapshot(trace).await?.head.id), *horizon);
+                let (slot, horizon) =
+                    (self.catalog.slot(Box::pin(self.snapshot(trace)).await?.head.id), *horizon);
                 compute(move || baseline.serve(slot, |_| horizon)).await
             }
             _ => refuse!(InvalidField, "give either `model`, or `trace` for a forecast with no training"),
@@ -191,13 +192,17 @@ impl Service {
                 .as_ref()
                 .map(|levels| levels.iter().map(|level| level.to_bits()).collect()),
         };
+        if let Some(rendered) = self.replies.0.get(&key) {
+            return Ok(rendered);
+        }
         let fresh = async {
             let (call, series) = (call.clone(), series.to_owned());
             self.forecasts
                 .in_turn(move |forecasts| call.stored(forecasts, &series, origin).map(Arc::new))
                 .await
         };
-        self.replies.0.get_or_insert_async(&key, fresh).await
+        // The slow paths are boxed, so that the future of a cached reply is small to move.
+        Box::pin(self.replies.0.get_or_insert_async(&key, fresh)).await
     }
 }
 

@@ -22,6 +22,7 @@ fn malformed_requests_get_problems_that_name_the_field() {
     let server = Server::start();
     server.get("/nowhere").refused(404, "not_found", "/docs");
     server.delete("/predict").refused(405, "method_not_allowed", "DELETE");
+    server.send("/predict", "[]").refused(400, "malformed_request", "list");
     server.send("/predict", "{model").refused(400, "malformed_request", "not JSON");
     server.post("/predict", json!({})).refused(422, "invalid_field", "model");
     server.post("/predict", json!({"model": "m", "horizn": 1})).refused(422, "invalid_field", "horizn");

@@ -1,20 +1,21 @@
-//! Gives each request an id, and logs those that fail or change something.
+//! Gives each request an id, counts it, and logs those that fail or change something.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use axum::extract::{MatchedPath, Request};
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderName, HeaderValue, Method};
 use axum::middleware::Next;
 use axum::response::Response;
 
+use super::Shared;
 use crate::error::{Code, Error};
 
 const ID: HeaderName = HeaderName::from_static("x-request-id");
 const LONGEST_ID: usize = 64;
 
-pub async fn request(request: Request, next: Next) -> Response {
+pub async fn request(State(service): Shared, request: Request, next: Next) -> Response {
     // A random start tells the replicas apart.
     static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| getrandom::u64().unwrap_or_default().into());
     let is_plain = |id: &&HeaderValue| {
@@ -28,15 +29,23 @@ pub async fn request(request: Request, next: Next) -> Response {
         .cloned()
         .unwrap_or_else(|| NEXT.fetch_add(1, Relaxed).into());
     let (began, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
-    let is_routine =
-        request.extensions().get::<MatchedPath>().map(MatchedPath::as_str).is_some_and(|route| {
-            method == Method::GET
-                || route.ends_with("/predict")
-                || route.ends_with("/write")
-                || route == super::keda::ROUTE
-        });
+    let route = request.extensions().get::<MatchedPath>().cloned();
 
     let mut response = next.run(request).await;
+    let (route, took) = (route.as_ref().map_or("other", MatchedPath::as_str), began.elapsed());
+    // A caller must not be able to add labels.
+    let is_usual = matches!(method, Method::GET | Method::POST | Method::PUT | Method::DELETE);
+    service.telemetry.request(
+        if is_usual { method.as_str() } else { "other" },
+        route,
+        response.status().as_str(),
+        took,
+    );
+
+    let is_routine = method == Method::GET
+        || route.ends_with("/predict")
+        || route.ends_with("/write")
+        || route == super::keda::ROUTE;
     let error = response.extensions().get::<Error>();
     // The query is left out, in case a caller put a secret in it.
     macro_rules! log {
@@ -46,7 +55,7 @@ pub async fn request(request: Request, next: Next) -> Response {
                 method = method.as_str(),
                 path = uri.path(),
                 status = response.status().as_u16(),
-                milliseconds = began.elapsed().as_millis() as u64,
+                milliseconds = took.as_millis() as u64,
                 error = error.map(|error| error.detail.as_str()),
                 "request"
             )
