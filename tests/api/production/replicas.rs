@@ -40,3 +40,24 @@ fn idle_models_make_way_and_come_back_but_a_scaler_s_stays() {
     assert_eq!(server.predict(json!({"model": "b"})), before);
     assert_eq!(in_memory(), [true, true, false]);
 }
+
+#[test]
+fn schedule_fires_once_among_replicas() {
+    let first = Server::with(&[("TRACECAST_WORKERS", "0")]);
+    let ((_a, second), (_b, third)) = (first.join("serve", &[]), first.join("serve", &[]));
+    let minutes = |range: std::ops::Range<i64>| {
+        let rows: String = range.map(|minute| format!("{},{}\n", T0 + 60 * minute, minute % 7)).collect();
+        format!("timestamp,value\n{rows}")
+    };
+    first.learn("web", &minutes(0..600), json!({"method": "naive"}));
+    first.put("/models/web/upkeep", json!({"enabled": true, "every": "2h"})).expect(200);
+    first.send("/traces/web/records", minutes(600..780)).expect(200);
+    let retrainings = || first.get("/jobs?kind=retraining").expect(200)["jobs"].as_array().unwrap().clone();
+    first.job_in(&eventually("it fires", || retrainings().pop()), &["succeeded"]);
+    // Each replica looks once a second.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    for replica in [&*first, &second, &third] {
+        assert_eq!(replica.get("/models/web/upkeep").expect(200)["tried_until"], "2024-01-01T13:00:00Z");
+    }
+    assert_eq!(retrainings().len(), 1);
+}
