@@ -2,9 +2,9 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=migrations");
-    println!("cargo::rerun-if-changed=proto");
-    let protos =
-        protox::compile(["external_scaler.proto", "remote_write.proto"], ["proto"]).expect("they are valid");
+    println!("cargo::rerun-if-changed=src/proto");
+    let protos = protox::compile(["external_scaler.proto", "remote_write.proto"], ["src/proto"])
+        .expect("they are valid");
     let generator = tonic_prost_build::configure().build_client(false).build_transport(false);
     generator.compile_fds(protos).expect("the build folder is writable");
 
