@@ -35,11 +35,13 @@ fn commands(page: &str) -> Vec<String> {
     commands
 }
 
-/// Stands in for Prometheus, and answers every query with the last ten minutes of one series.
+/// Stands in for Prometheus, and answers every query with the last 100 minutes of one series.
 fn prometheus() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
-    let values: Vec<_> = (-10..0).map(|minute| json!([(Time::now().0 / 60 + minute) * 60, "1"])).collect();
+    let values: Vec<_> = (-100..0)
+        .map(|minute| json!([(Time::now().0 / 60 + minute) * 60, (9 + minute % 7).to_string()]))
+        .collect();
     let result = json!([{"metric": {"app": "web"}, "values": values}]);
     let body = json!({"status": "success", "data": {"resultType": "matrix", "result": result}}).to_string();
     std::thread::spawn(move || {
@@ -85,6 +87,48 @@ fn minutes(series: &str, columns: &[&str]) -> String {
     format!("timestamp,series,{}\n", columns.join(",")) + &(0..60).rev().map(row).collect::<String>()
 }
 
+/// Whichever host a script names, it reaches only the two servers of its test.
+fn run(script: &str, server: &Server, prometheus: &str, folder: &Path) {
+    let own = server.url.trim_start_matches("http://");
+    let curl = format!(
+        "set -eo pipefail; curl() {{ command curl --disable --silent --show-error --fail-with-body --noproxy '*' \
+         --connect-to :9090:{prometheus} --connect-to ::{own} \"$@\"; }}"
+    );
+    let mut bash = Command::new("timeout");
+    bash.current_dir(folder).env("HOME", folder).env_remove("TRACECAST_TOKEN");
+    succeeded(bash.args(["120", "bash", "-c", &format!("{curl}\n{script}")]).output().unwrap());
+}
+
+/// These call curl from within scripts. A generated log stands in for what `sacct` prints.
+#[test]
+fn scripts_for_kubernetes_and_sacct_succeed() {
+    let (prometheus, folder) = (prometheus(), TempDir::new().unwrap());
+    let server = Server::with(&[("TRACECAST_SOURCES__PROD__URL", &format!("http://{prometheus}"))]);
+    let guide = include_str!("../../../docs/kubernetes.md").lines();
+    let calls: Vec<_> = guide
+        .filter(|line| ["api()", "api /", "until api "].iter().any(|start| line.starts_with(start)))
+        .collect();
+    run(&calls.join("\n"), &server, &prometheus, folder.path());
+    eventually("its jobs are over", || open_jobs(&server).is_empty().then_some(()));
+    assert_eq!(jobs(&server, "succeeded").len(), 2, "{:?}", jobs(&server, "failed"));
+
+    let page = include_str!("../../../docs/formats.md");
+    let first = page
+        .split("```")
+        .find_map(|block| block.strip_prefix("sh\n").filter(|block| block.contains("sacct -")));
+    let cron = page.lines().find_map(|line| line.strip_prefix("*/10 * * * * ")).unwrap().replace("\\%", "%");
+    let sacct =
+        format!("sacct() {{ '{}' generate jobs --days 1 --size 8; }}", env!("CARGO_BIN_EXE_tracecast"));
+    for script in [first.unwrap(), &cron] {
+        run(&format!("{sacct}\n{script}"), &server, &prometheus, folder.path());
+    }
+    assert!(
+        std::fs::read_to_string(folder.path().join(".tracecast-jobs.report"))
+            .unwrap()
+            .contains("total_records")
+    );
+}
+
 /// Each job must succeed, but for those on the long log: they would train networks, so it is enough that they are
 /// accepted. The other traces are too short for that.
 #[test]
@@ -106,12 +150,6 @@ fn curl_examples_succeed() {
         ("web", minutes("web", &["value"]), "value"),
     ];
 
-    // Whichever host a command names, it reaches only the two servers of this test.
-    let own = server.url.trim_start_matches("http://");
-    let curl = format!(
-        "set -o pipefail; curl() {{ command curl --disable --silent --show-error --fail-with-body --noproxy '*' \
-         --connect-to :9090:{prometheus} --connect-to ::{own} \"$@\"; }}"
-    );
     let mut count = 0;
     for page in pages() {
         let commands = commands(&std::fs::read_to_string(&page).unwrap());
@@ -123,11 +161,7 @@ fn curl_examples_succeed() {
         }
         for command in &commands {
             println!("{}: {command}", page.display());
-            let mut bash = Command::new("bash");
-            bash.current_dir(&folder)
-                .env_remove("TRACECAST_TOKEN")
-                .args(["-c", &format!("{curl}\n{command}")]);
-            succeeded(bash.output().unwrap());
+            run(command, &server, &prometheus, folder.path());
             let is_long = |job: &Value| job["trace"] == "cluster" && is_given("cluster");
             eventually("its job is over", || open_jobs(&server).iter().all(is_long).then_some(()));
             assert_eq!(jobs(&server, "failed"), [Value::Null; 0]);
