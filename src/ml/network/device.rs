@@ -38,12 +38,8 @@ impl Device {
 pub(super) fn use_threads(threads: usize) {
     thread_local!(static SET: Cell<usize> = const { Cell::new(0) });
     if SET.replace(threads) != threads {
+        // A thread's first call into libtorch would overwrite its count with the last one set by any thread.
+        tch::get_num_threads();
         tch::set_num_threads(threads as i32);
     }
-}
-
-/// The recurrent networks are too small to gain from threads within an operation; they run side by side instead.
-/// That also makes results independent of the number of cores.
-pub(super) fn use_one_thread() {
-    use_threads(1);
 }

@@ -5,7 +5,9 @@ use std::f64::consts::PI;
 use rand::RngExt;
 use tch::{COptimizer, Kind, TchError, Tensor};
 
-use super::{Device, Examples, Network, Pool, device, forward, split, to_vec};
+use super::forward::forward;
+use super::tensor::{split, to_vec};
+use super::{Device, Examples, Network, Pool, device};
 use crate::error::{Error, Result};
 use crate::ml::Rng;
 use crate::progress::Share;
@@ -39,13 +41,15 @@ impl Network {
         rng: &mut Rng,
         share: Share,
     ) -> Result<Self> {
-        device::use_one_thread();
+        // These networks are too small to gain from threads within an operation, so they run side by side.
+        // That also makes results independent of the number of cores.
+        device::use_threads(1);
         let (shape, device) = (self.shape, schedule.device.torch());
         let upload = |values: &[f32], width: usize| {
             Tensor::from_slice(values).view([-1, width as i64]).to_device(device)
         };
         let levels = Tensor::from_slice(levels).to_kind(Kind::Float).to_device(device);
-        let mut flat = Tensor::from_slice(&self.weights).to_device(device).set_requires_grad(true);
+        let mut flat = Tensor::from_slice(&self.weights()).to_device(device).set_requires_grad(true);
         let mut optimizer = COptimizer::adamw(schedule.rate, 0.9, 0.99, schedule.decay, 1e-8, false)?;
         optimizer.add_parameters(&flat, 0)?;
 
@@ -82,7 +86,7 @@ impl Network {
         if !weights.iter().all(|weight| weight.is_finite()) {
             return Err(Error::internal("training diverged"));
         }
-        Ok(Self::new(shape, weights))
+        Ok(Self::new(shape, &weights))
     }
 }
 

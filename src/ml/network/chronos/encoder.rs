@@ -3,7 +3,7 @@
 use tch::{Kind, Tensor};
 
 use super::Config;
-use super::weights::{Shared, Weights};
+use super::weights::{Panels, Shared, Weights};
 use crate::error::Result;
 
 /// Added to the score of a token that is not to be attended to. Infinity would give NaN where all are hidden.
@@ -22,26 +22,29 @@ struct Layer {
     along_time: Attention,
     across_group: Attention,
     /// A lone variate can only attend to itself, which comes to one matrix in place of four.
-    alone: Shared,
-    widen: Shared,
-    narrow: Shared,
+    alone: Panels,
+    widen: Panels,
+    narrow: Panels,
 }
 
 struct Attention {
-    query: Shared,
-    key: Shared,
-    value: Shared,
-    output: Shared,
+    query: Panels,
+    key: Panels,
+    value: Panels,
+    output: Panels,
 }
 
 impl Attention {
-    fn new(weights: &mut Weights, name: &str) -> Result<Self> {
+    /// Its query, key, value and output matrices, with the normalisation's gain folded in.
+    fn matrices(weights: &mut Weights, name: &str) -> Result<[Tensor; 4]> {
         let gain = weights.gain(&format!("{name}.layer_norm"))?;
-        let output = Shared::new(weights.matrix(&format!("{name}.self_attention.o"))?);
-        let mut input = |part| -> Result<_> {
-            Ok(Shared::new(weights.matrix(&format!("{name}.self_attention.{part}"))?.f_mul(&gain)?))
-        };
-        Ok(Self { query: input("q")?, key: input("k")?, value: input("v")?, output })
+        let mut matrix = |part| weights.matrix(&format!("{name}.self_attention.{part}"));
+        Ok([matrix("q")?.f_mul(&gain)?, matrix("k")?.f_mul(&gain)?, matrix("v")?.f_mul(&gain)?, matrix("o")?])
+    }
+
+    fn new(matrices: [Tensor; 4]) -> Self {
+        let [query, key, value, output] = matrices.map(Panels::new);
+        Self { query, key, value, output }
     }
 
     /// Attends along the third axis. `turn` gives queries and keys their positions.
@@ -53,8 +56,8 @@ impl Attention {
         heads: i64,
         turn: impl Fn(Tensor) -> Tensor,
     ) -> Tensor {
-        let by_head = |tokens: &Tensor, matrix: &Shared| {
-            tokens.flatten(0, 1).matmul(&matrix.get()).unflatten(2, [heads, -1]).transpose(1, 2)
+        let by_head = |tokens: &Tensor, matrix: &Panels| {
+            matrix.apply(&tokens.flatten(0, 1)).unflatten(2, [heads, -1]).transpose(1, 2)
         };
         let mixed = Tensor::scaled_dot_product_attention(
             &turn(by_head(askers, &self.query)),
@@ -66,21 +69,21 @@ impl Attention {
             1.0,
             false,
         );
-        mixed.transpose(1, 2).flatten(2, 3).matmul(&self.output.get()).view_as(askers)
+        self.output.apply(&mixed.transpose(1, 2).flatten(2, 3)).view_as(askers)
     }
 }
 
 impl Layer {
     fn new(weights: &mut Weights, index: usize) -> Result<Self> {
         let [time, group, feed] = [0, 1, 2].map(|part| format!("encoder.block.{index}.layer.{part}"));
-        let across_group = Attention::new(weights, &group)?;
+        let across_group = Attention::matrices(weights, &group)?;
         let gain = weights.gain(&format!("{feed}.layer_norm"))?;
         Ok(Self {
-            along_time: Attention::new(weights, &time)?,
-            alone: Shared::new(across_group.value.get().f_mm(&across_group.output.get())?),
-            across_group,
-            widen: Shared::new(weights.matrix(&format!("{feed}.mlp.wi"))?.f_mul(&gain)?),
-            narrow: Shared::new(weights.matrix(&format!("{feed}.mlp.wo"))?),
+            along_time: Attention::new(Attention::matrices(weights, &time)?),
+            alone: Panels::new(across_group[2].f_mm(&across_group[3])?),
+            across_group: Attention::new(across_group),
+            widen: Panels::new(weights.matrix(&format!("{feed}.mlp.wi"))?.f_mul(&gain)?),
+            narrow: Panels::new(weights.matrix(&format!("{feed}.mlp.wo"))?),
         })
     }
 }
@@ -119,12 +122,12 @@ impl Encoder {
 
             let normal = self.normalise(&tokens);
             tokens += if variates == 1 {
-                normal.matmul(&layer.alone.get())
+                layer.alone.apply(&normal)
             } else {
                 let [normal, mask] = [normal, last(&mask, 2, count)].map(|x| x.transpose(1, 2).contiguous());
                 layer.across_group.apply(&normal, &normal, &mask, self.heads, |same| same).transpose(1, 2)
             };
-            tokens += self.normalise(&tokens).matmul(&layer.widen.get()).relu_().matmul(&layer.narrow.get());
+            tokens += layer.narrow.apply(&layer.widen.apply(&self.normalise(&tokens)).relu_());
         }
         self.normalise(&tokens.select(1, 0)) * self.gain.get()
     }

@@ -12,7 +12,8 @@ use std::path::Path;
 use serde::Deserialize;
 use tch::{Kind, Tensor};
 
-use super::{Device, device, to_vec};
+use super::tensor::to_vec;
+use super::{Device, device};
 use crate::error::{Error, Result};
 use encoder::Encoder;
 pub use patches::Variate;
@@ -81,6 +82,9 @@ impl Chronos {
     /// For the first variate of each group, each step's quantiles. The others inform it.
     /// All groups have as many variates as the first, and `horizon` is at most the layout's.
     pub fn predict(&self, groups: &[Vec<Variate>], horizon: usize, threads: usize) -> Vec<Vec<Vec<f64>>> {
+        if groups.is_empty() {
+            return Vec::new();
+        }
         device::use_threads(threads);
         let _no_gradients = tch::no_grad_guard();
         let (patch, levels) = (self.layout.patch, self.layout.quantiles.len());
