@@ -17,6 +17,8 @@ use crate::trace::time::Time;
 
 /// Each of the validation and backtest periods is a tenth of the data, up to this many steps.
 const MOST_HELD_OUT: i64 = 2016;
+/// The age in steps at which an example from a job log counts half.
+const HALF_FRESH: f64 = 2000.0;
 
 /// A series that was left out of training.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -108,6 +110,12 @@ impl<'a> Dataset<'a> {
     /// The steps in all the series.
     pub fn steps(&self) -> usize {
         self.series.iter().map(|(_, channels)| channels.grid().len).sum()
+    }
+
+    /// How much an example from some time counts. A cluster's users and machines change, so its past fades.
+    pub fn freshness(&self, time: i64) -> f64 {
+        let age = (self.end - time) as f64 / self.task.step as f64;
+        if self.log().is_some() { (1.0 + age / HALF_FRESH).recip() } else { 1.0 }
     }
 
     pub fn is_never_negative(&self) -> bool {

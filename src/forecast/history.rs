@@ -22,7 +22,7 @@ pub fn lookback(step: i64) -> usize {
 
 /// How many steps before the origin a [`History`] holds. The pretrained network and the profile read this far.
 pub fn reach(step: i64) -> usize {
-    lookback(step).max(pretrained::CONTEXT)
+    lookback(step).max(pretrained::context(step))
 }
 
 /// A target's series, and after it those of the task's inputs, all on one grid.

@@ -14,10 +14,12 @@ use crate::forecast::pretrained;
 use crate::forecast::quantiles::{Quantiles, blend};
 use crate::forecast::spec::{Method, Task};
 use crate::ml::network::Network;
+use crate::trace::Kind;
 use crate::trace::time::Time;
 
 /// The version of the stored form, which includes the meaning of the networks' inputs.
 pub const FORMAT: i16 = 1;
+const QUICK_HORIZON: usize = 24;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Model {
@@ -75,6 +77,15 @@ impl Model {
     /// Whether a forecast takes a good part of a second, and not a millisecond.
     pub fn is_costly(&self) -> bool {
         self.members.iter().any(|member| member.method == Method::Pretrained) && pretrained::is_present()
+    }
+
+    /// Whether a forecast from a series alone takes well under a millisecond.
+    pub fn is_quick(&self) -> bool {
+        use Method::{Flexible, Knn, Pretrained, Svr};
+        let is_slow = |member: &Member| matches!(member.method, Flexible | Knn | Pretrained | Svr);
+        self.task.horizon <= QUICK_HORIZON
+            && self.task.kind == Kind::Metrics
+            && !self.members.iter().any(is_slow)
     }
 
     pub fn forecast(&self, history: &History) -> Result<Forecast> {

@@ -2,7 +2,8 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
@@ -12,17 +13,28 @@ use crate::forecast::quantiles::{LEVELS, Quantiles};
 use crate::forecast::spec::Task;
 use crate::ml::network::chronos::{Chronos, FILES, Variate};
 use crate::trace::series::{Grid, Series};
+use crate::trace::time::HOUR;
 
-/// The steps that it reads. Twice as many would cost twice as much.
-pub const CONTEXT: usize = 2048;
 /// With fewer observed steps than this, it has nothing to go by that a baseline lacks.
 pub const LEAST_OBSERVED: usize = 8;
 /// More threads gain little on matrices this small.
-const MOST_THREADS: usize = 4;
+static THREADS: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(4));
 
 /// The weights take half a gigabyte, so a process has one copy, loaded on first use.
 static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 static NETWORK: OnceLock<Chronos> = OnceLock::new();
+
+/// The steps that it reads. Twice as many cost twice as much, which only slow series can afford.
+pub fn context(step: i64) -> usize {
+    if step < HOUR { 2048 } else { 4096 }
+}
+
+/// Whether half a core could forecast each of some series at every step.
+pub fn keeps_up(series: usize, step: i64) -> bool {
+    const FORECASTS_A_SECOND: f64 = 1.5;
+    series as f64 <= FORECASTS_A_SECOND * step as f64
+}
 
 /// Where `tracecast weights` puts them unless told otherwise.
 pub fn default_folder() -> Option<PathBuf> {
@@ -42,17 +54,22 @@ pub fn is_present() -> bool {
 }
 
 pub fn network() -> Result<&'static Chronos, Unable> {
-    static LOADING: Mutex<()> = Mutex::new(());
-    let _loading = LOADING.lock();
+    /// Why the files could not be read, and when they were written. They are read again only if that changes.
+    static FAILURE: Mutex<Option<(Unable, [Option<SystemTime>; 2])>> = Mutex::new(None);
     if let Some(network) = NETWORK.get() {
         return Ok(network);
     }
     let folder = FOLDER.get().filter(|_| is_present());
     let folder = folder.ok_or("the pretrained weights are absent: fetch them with `tracecast weights`")?;
-    let network = Chronos::load(folder).map_err(|error| {
-        format!("the pretrained weights cannot be read ({error}): fetch them again with `tracecast weights`")
-    })?;
-    Ok(NETWORK.get_or_init(|| network))
+    let written = FILES.map(|file| folder.join(file).metadata().and_then(|file| file.modified()).ok());
+    let mut failure = FAILURE.lock();
+    if NETWORK.get().is_none() && failure.as_ref().is_none_or(|(_, then)| *then != written) {
+        *failure = Chronos::load(folder).map(|network| _ = NETWORK.set(network)).err().map(|error| {
+            let remedy = "fetch them again with `tracecast weights`";
+            (format!("the pretrained weights cannot be read ({error}): {remedy}"), written)
+        });
+    }
+    NETWORK.get().ok_or_else(|| failure.clone().unwrap_or_default().0)
 }
 
 /// The network, if it can take on a task.
@@ -70,23 +87,29 @@ pub fn forecast(histories: &[&History], task: &Task) -> Vec<Result<Quantiles, Un
         Ok(network) => network,
         Err(reason) => return vec![Err(reason); histories.len()],
     };
-    let groups: Vec<_> = histories.iter().map(|history| variates(history, task)).collect();
+    let (mut groups, mut verdicts) = (Vec::new(), Vec::new());
+    for group in histories.iter().map(|history| variates(history, task)) {
+        verdicts.push(match group[0].past.iter().flatten().count() {
+            observed @ ..LEAST_OBSERVED => Err(format!(
+                "{observed} steps were observed, and the pretrained network needs {LEAST_OBSERVED}"
+            )),
+            _ => Ok(groups.len()),
+        });
+        groups.extend(verdicts.last().is_some_and(Result::is_ok).then_some(group));
+    }
     // A job's pool already has a thread on every core.
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let threads = if rayon::current_thread_index().is_some() { 1 } else { cores.min(MOST_THREADS) };
+    let threads = if rayon::current_thread_index().is_some() { 1 } else { *THREADS };
+    let outputs = network.predict(&groups, task.horizon, threads);
     let columns = LEVELS.map(|level| network.layout.quantiles.partition_point(|&known| known < level));
-    let answer = |(group, steps): (&Vec<Variate>, Vec<Vec<f64>>)| match group[0].past.iter().flatten().count()
-    {
-        observed @ ..LEAST_OBSERVED => {
-            Err(format!("{observed} steps were observed, and the pretrained network needs {LEAST_OBSERVED}"))
-        }
-        _ => Ok(Quantiles(steps.iter().map(|step| columns.map(|column| step[column])).collect())),
+    let answer = |group: usize| {
+        Quantiles(outputs[group].iter().map(|step| columns.map(|column| step[column])).collect())
     };
-    groups.iter().zip(network.predict(&groups, task.horizon, threads)).map(answer).collect()
+    verdicts.into_iter().map(|verdict| verdict.map(answer)).collect()
 }
 
 fn variates(history: &History, task: &Task) -> Vec<Variate> {
-    let grid = Grid::between(history.channels.grid().start, history.origin, task.step).last(CONTEXT);
+    let grid =
+        Grid::between(history.channels.grid().start, history.origin, task.step).last(context(task.step));
     let variate = |series: Option<&Series>| Variate {
         past: series.map_or_else(Vec::new, |series| series.on(grid).iter().collect()),
         future: Vec::new(),

@@ -107,6 +107,9 @@ pub struct Spec {
     pub budget: Option<Seconds>,
     /// Whether a job log's networks are told what its queued and running jobs will still hold. By default true.
     pub carry_over: Option<bool>,
+    /// How many batches the shared networks first learn from, which sets all of MICRAST's effort.
+    /// By default 800 to 3,000, by the size of the data. Fewer make for a quick, rough trial.
+    pub batches: Option<usize>,
     /// The same data and seed give the same model on a CPU.
     #[serde(default)]
     pub seed: u64,
@@ -149,6 +152,9 @@ impl Spec {
             );
         }
         self.max_segments()?;
+        if let Some(batches) = self.batches.filter(|batches| !(16..=10_000).contains(batches)) {
+            refuse!(InvalidField, "`batches` is {batches}: give from 16 to 10,000");
+        }
         let mut inputs = Vec::new();
         for name in self.inputs.iter().flatten() {
             let input = trace.target(Some(name), self.resource.as_deref());

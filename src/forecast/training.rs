@@ -89,7 +89,7 @@ impl<'a> Plan<'a> {
         }
         let (method, shortfall, (data, omissions)) = match dataset(spec.method) {
             Err(error) if error.code == Code::NotEnoughData && spec.method == Method::Auto => {
-                match dataset(Method::Pretrained).ok().filter(|_| has_weights().is_ok()) {
+                match has_weights().ok().and_then(|_| dataset(Method::Pretrained).ok()) {
                     Some(data) => (Method::Pretrained, Some(error.detail), data),
                     None => (Method::Naive, Some(error.detail), dataset(Method::Naive)?),
                 }
@@ -104,7 +104,10 @@ impl<'a> Plan<'a> {
     fn fit(&self, training: &Dataset, validation: &Dataset, share: Share) -> Result<(Vec<Member>, usize)> {
         let is_auto = self.method == Method::Auto;
         let mut methods = if is_auto {
-            let partner = pretrained::network_for(self.data.task).ok().map(|_| Method::Pretrained);
+            let Dataset { task, series, .. } = &self.data;
+            let is_usable =
+                pretrained::keeps_up(series.len(), task.step) && pretrained::network_for(task).is_ok();
+            let partner = is_usable.then_some(Method::Pretrained);
             [&[Method::Micrast][..], partner.as_slice(), &BASELINES, &HOPEFULS].concat()
         } else {
             vec![self.method]

@@ -6,7 +6,7 @@ use crate::server::{JOB_HEADER, Server, T0, eventually, generate, tracecast};
 #[test]
 fn same_forecast_comes_back_after_a_kill_and_after_a_clean_stop() {
     let mut server = Server::start();
-    server.learn("log", &generate("jobs", 10, 8), json!({}));
+    server.learn("log", &generate("jobs", 10, 8), json!({"batches": 80}));
     server
         .send(
             &format!("/traces/log/records?as_of={}", T0 + 7200),

@@ -27,7 +27,7 @@ fn skill(model: &Value) -> f64 {
 #[test]
 fn job_log_is_forecast_by_segment_from_stored_or_inline_records() {
     let (server, log) = (Server::start(), generate("jobs", 28, 16));
-    let model = server.learn("log", &log, json!({"method": "micrast"}));
+    let model = server.learn("log", &log, json!({"method": "micrast", "batches": 300}));
     assert!(model["segments"].as_array().unwrap().len() > 1 && skill(&model) > 0.1, "{model}");
     assert_eq!(
         (&model["target"], &model["step"], &model["horizon"]),
@@ -86,7 +86,7 @@ fn job_log_is_forecast_by_segment_from_stored_or_inline_records() {
 fn fleet_model_serves_stored_and_unseen_series_and_labels_its_fallbacks() {
     let server = Server::start();
     let file = generate("metrics", 3, 3) + &format!("{},newcomer,5,5\n", T0 - 300);
-    let options = json!({"target": "cpu", "inputs": ["memory"], "selector": "efection", "method": "micrast"});
+    let options = json!({"target": "cpu", "inputs": ["memory"], "selector": "efection", "method": "micrast", "batches": 300});
     let model = server.learn("fleet", &file, options);
     assert!(skill(&model) > 0.1, "{model}");
     assert_eq!(model["skipped"], json!([{"series": "newcomer", "observed_steps": 1, "needed_steps": 108}]));

@@ -7,7 +7,8 @@ use crate::server::{Process, Server, eventually, generate};
 fn queued() -> (Server, Value) {
     let server = Server::with(&[("TRACECAST_WORKERS", "0")]);
     server.send("/traces?name=log", generate("jobs", 10, 8)).expect(201);
-    let reply = server.post("/models", json!({"name": "m", "trace": "log", "method": "micrast"}));
+    let reply =
+        server.post("/models", json!({"name": "m", "trace": "log", "method": "micrast", "batches": 240}));
     assert_eq!(reply.headers["location"], "/jobs/1");
     let job = reply.expect(202);
     assert_eq!(job["state"], "queued");

@@ -8,7 +8,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use tracecast::ml::network::chronos::FILES;
 
-use crate::server::{Server, generate};
+use crate::server::{Server, T0, generate};
 
 #[test]
 fn weights_are_found_when_they_arrive_and_missed_when_they_go() {
@@ -30,11 +30,16 @@ fn weights_are_found_when_they_arrive_and_missed_when_they_go() {
     // Random weights add nothing, so they are tried and dropped.
     let auto = server.work(
         "/models",
-        json!({"name": "auto", "trace": "web", "target": "cpu", "horizon": 2, "max_segments": 1}),
+        json!({"name": "auto", "trace": "web", "target": "cpu", "horizon": 2, "batches": 100}),
     );
     let has_it =
         |list: &serde_json::Value| list.as_array().unwrap().iter().any(|x| x["method"] == "pretrained");
     assert!(has_it(&auto["backtest"]["leaderboard"]) && !has_it(&auto["members"]), "{auto}");
+
+    let rows: String = (0..400).map(|row| format!("{},{},{}\n", T0 + row / 2, row % 2, row % 7)).collect();
+    server.send("/traces?name=fast", format!("timestamp,series,value\n{rows}")).expect(201);
+    let fast = server.work("/models", json!({"name": "fast", "trace": "fast", "batches": 16}));
+    assert!(!has_it(&fast["backtest"]["leaderboard"]), "two series a second are too many for it");
 
     fs::write(folder.path().join(FILES[1]), "cut off").unwrap();
     server.restart(Signal::SIGTERM);

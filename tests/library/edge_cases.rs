@@ -9,7 +9,7 @@ use tracecast::forecast::quantiles::{MEDIAN, Quantiles};
 use tracecast::ml::rng;
 use tracecast::trace::time::{DAY, HOUR, Zone};
 
-use crate::fixtures::{T0, forecast, forecast_inline, job_log, samples, trace, train};
+use crate::fixtures::{T0, forecast, forecast_inline, job_log, samples, trace, train, train_briefly};
 
 /// A request for every method, cell and preset.
 pub fn every_method() -> impl Iterator<Item = Value> {
@@ -34,7 +34,7 @@ fn busy(steps: u32) -> Vec<f64> {
 fn constant_series_is_forecast_as_that_constant() {
     for (method, level) in every_method().zip([0.0, 7.0, 1e9].into_iter().cycle()) {
         let trace = trace("", samples(300, [level; 400]));
-        let (model, _) = train(&trace, method.clone());
+        let (model, _) = train_briefly(&trace, method.clone());
         assert_eq!(forecast(&model, &trace, trace.as_of).total, Quantiles::constant(level, 12), "{method}");
     }
 }
@@ -43,7 +43,7 @@ fn constant_series_is_forecast_as_that_constant() {
 fn every_method_copes_with_awkward_histories() {
     let trace = trace("", samples(HOUR, busy(500)));
     for method in every_method() {
-        let (model, _) = train(&trace, method.clone());
+        let (model, _) = train_briefly(&trace, method.clone());
         let sound = |values: &[f64]| {
             let forecast = forecast_inline(&model, values);
             assert!(
@@ -106,7 +106,7 @@ fn daily_peak_stays_at_its_local_hour_when_the_clocks_change() {
 fn log_with_nothing_to_cluster_on_gets_one_network_and_a_note() {
     let rows: String = (0..2000).map(|job| format!("{},1\n", T0 + job * job % 800_000)).collect();
     let trace = trace("", format!("submit,processors\n{rows}"));
-    let (model, report) = train(&trace, json!({"target": "arrivals", "method": "micrast"}));
+    let (model, report) = train_briefly(&trace, json!({"target": "arrivals", "method": "micrast"}));
     assert_eq!(report.micrast.dropped[0].attribute, "processors");
     assert!(
         report.notes[0].contains("single network")

@@ -62,6 +62,12 @@ pub fn train(trace: &Trace, spec: Value) -> (Model, Report) {
     training::train(trace, &serde_json::from_value(spec).unwrap(), Monitor::default().whole()).unwrap()
 }
 
+/// For tests that do not depend on how well the networks have learnt.
+pub fn train_briefly(trace: &Trace, mut spec: Value) -> (Model, Report) {
+    spec["batches"] = 80.into();
+    train(trace, spec)
+}
+
 pub fn forecast(model: &Model, trace: &Trace, origin: i64) -> Forecast {
     model
         .forecast(&History::stored(trace, &model.task, trace.pick_series(None).unwrap(), origin).unwrap())

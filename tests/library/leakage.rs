@@ -8,7 +8,7 @@ use tracecast::forecast::spec::Method;
 use tracecast::ml::rng;
 use tracecast::trace::time::DAY;
 
-use crate::fixtures::{T0, forecast, job_log, samples, trace, train};
+use crate::fixtures::{T0, forecast, job_log, samples, trace, train, train_briefly};
 
 fn everything(forecast: Forecast) -> (Quantiles, Vec<(Quantiles, f64)>) {
     assert_eq!(forecast.fallback, None);
@@ -45,8 +45,9 @@ fn with_another_future(log: &str, at: i64) -> String {
 fn changing_records_at_or_after_the_origin_changes_neither_model_nor_forecast() {
     let (log, at) = (job_log(16, 16, 0), T0 - 4 * DAY + 15 * 3600);
     let traces = [log.clone(), with_another_future(&log, at)].map(|log| trace("", log));
-    let models =
-        traces.each_ref().map(|trace| train(trace, json!({"until": at, "inputs": ["usage", "arrivals"]})).0);
+    let models = traces
+        .each_ref()
+        .map(|trace| train_briefly(trace, json!({"until": at, "inputs": ["usage", "arrivals"]})).0);
     assert!(models[0].save().unwrap().weights == models[1].save().unwrap().weights);
     let forecasts = |origin| [0, 1].map(|index| everything(forecast(&models[index], &traces[index], origin)));
     let ([first, second], [later, other]) = (forecasts(at), forecasts(at + 7200));
@@ -65,7 +66,7 @@ fn changing_samples_at_or_after_the_origin_changes_neither_model_nor_forecast() 
     let at = T0 + 400 * 300;
     let [first, second] = [-1e6, 1e6].map(|future| {
         let trace = trace("", samples(300, (0..500).map(|index| value(index, future))));
-        everything(forecast(&train(&trace, json!({"until": at})).0, &trace, at))
+        everything(forecast(&train_briefly(&trace, json!({"until": at})).0, &trace, at))
     });
     assert_eq!(first, second);
 }

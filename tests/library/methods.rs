@@ -8,7 +8,7 @@ use tracecast::forecast::report::Report;
 use tracecast::forecast::spec::Method;
 use tracecast::ml::rng;
 
-use crate::fixtures::{T0, forecast, forecast_inline, job_log, samples, trace, train};
+use crate::fixtures::{T0, forecast, forecast_inline, job_log, samples, trace, train, train_briefly};
 
 fn loss(report: &Report, method: Method) -> f64 {
     report.backtest.leaderboard.iter().find(|entry| entry.method == method).unwrap().scores.loss.unwrap()
@@ -109,7 +109,7 @@ fn segments_can_be_given_and_other_resources_forecast() {
     let log = job_log(12, 8, 3).replacen("requested_time", "gpus", 1);
     let trace = trace(&format!("as_of={T0}"), log);
     let spec: Value = json!({"method": "micrast", "segment_by": "queue", "max_segments": 3, "resource": "gpus", "target": "arrivals"});
-    let (model, report) = train(&trace, spec);
+    let (model, report) = train_briefly(&trace, spec);
     let labels: Vec<_> = forecast(&model, &trace, T0).parts.into_iter().map(|part| part.label).collect();
     assert!(
         labels.len() == 3 && labels[0].starts_with("queue ") && labels[2] == "any other queue",

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::forecast::clock::Clock;
+use crate::forecast::dataset::Dataset;
 use crate::forecast::spec::Task;
 use crate::ml::network::{Cell, Committee, Examples, Shape};
 use crate::ml::stats;
@@ -126,8 +127,9 @@ fn inputs(cohort: &Cohort, moment: &Moment, task: &Task) -> [f32; 26] {
     ]
 }
 
-/// Examples from the moments whose outcome was known by `end`.
-pub fn examples(moments: &[Moment], task: &Task, end: i64) -> Examples {
+/// Examples from the moments whose outcome was known by the end of the data.
+pub fn examples(moments: &[Moment], data: &Dataset) -> Examples {
+    let Dataset { task, end, .. } = *data;
     let (ruler, mut examples) = (Ruler::new(task), Examples::new(SHAPE));
     let every =
         moments.iter().map(|moment| moment.cohorts.len()).sum::<usize>().div_ceil(MOST_EXAMPLES).max(1);
@@ -144,7 +146,7 @@ pub fn examples(moments: &[Moment], task: &Task, end: i64) -> Examples {
             examples.push(
                 &inputs(cohort, moment, task),
                 [start, Some(until(life.end))].into_iter(),
-                weight.powf(0.75) as f32,
+                (weight.powf(0.75) * data.freshness(moment.origin)) as f32,
             );
         }
     }

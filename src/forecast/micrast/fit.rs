@@ -36,6 +36,7 @@ impl Micrast {
             carry: features.carry_over.then(|| Committee::random(carry::SHAPE, 1, spec.seed)),
             load_shares: Vec::new(),
             habit: if arrivals && spec.method != Method::Rnn { HABIT } else { 0.0 },
+            batches: spec.batches,
             device: Device::best(),
             seed: spec.seed,
             segmentation,
@@ -71,12 +72,12 @@ impl Micrast {
 
     /// Trains the shared networks onward, and tunes a fresh copy to each segment that is to have its own.
     fn learn(mut self, data: &Dataset, phase: Phase, share: Share) -> Result<Self> {
-        let regimen = Regimen::new(data, self.shape);
+        let regimen = Regimen::new(data, self.shape, self.batches);
         let mut seeds = rng(self.seed, 100 + phase as u64);
         let origins = self.origins(data, i64::MIN..data.end);
         let division = self.divide(data, &origins)?;
         if let (Some(carry), Some(division)) = (&self.carry, &division) {
-            let examples = carry::examples(&division.moments, data.task, data.end);
+            let examples = carry::examples(&division.moments, data);
             let pools = [Pool::whole(&examples, 1.0)];
             let schedule = Schedule { jitter: 0.0, ..regimen.schedule(phase, &pools) };
             self.carry =

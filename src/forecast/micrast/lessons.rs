@@ -57,12 +57,14 @@ struct Pick<'a> {
     /// The segment, if the series is a part of a job log.
     part: Option<usize>,
     carried: Option<&'a [Carried]>,
+    freshness: f64,
 }
 
 struct Drawn {
     segment: Option<usize>,
     is_part: bool,
     scale: f64,
+    freshness: f64,
     row: Vec<f32>,
     targets: Vec<Option<f32>>,
 }
@@ -74,7 +76,7 @@ impl Micrast {
         data.origins(
             period,
             WINDOW as usize,
-            Regimen::new(data, self.shape).real_examples() / each,
+            Regimen::new(data, self.shape, self.batches).real_examples() / each,
             self.seed,
         )
     }
@@ -93,6 +95,7 @@ impl Micrast {
             origin,
             part: None,
             carried: totals.get(index).map(Vec::as_slice),
+            freshness: data.freshness(origin),
         });
         let mut picks: Vec<_> = wholes.collect();
         for (part, group) in
@@ -100,7 +103,13 @@ impl Micrast {
         {
             picks.extend(origins.iter().enumerate().map(|(index, &(_, origin))| {
                 let carried = carried.get(index).map(|segments| segments[part].as_slice());
-                Pick { channels: &group.channels, origin, part: Some(part), carried }
+                Pick {
+                    channels: &group.channels,
+                    origin,
+                    part: Some(part),
+                    carried,
+                    freshness: data.freshness(origin),
+                }
             }));
         }
         let of_series = |(stream, picks): (usize, &[Pick])| {
@@ -134,8 +143,13 @@ impl Micrast {
                 ..grid.len.saturating_sub(task.horizon / 2 + index % VARIANT_STRIDE))
                 .rev()
                 .step_by(VARIANT_STRIDE);
-            let pick =
-                |step| Pick { channels: &channels, origin: grid.time(step), part: None, carried: None };
+            let pick = |step| Pick {
+                channels: &channels,
+                origin: grid.time(step),
+                part: None,
+                carried: None,
+                freshness: 1.0,
+            };
             origins.take(PER_VARIANT).filter_map(|step| self.draw(pick(step), task, &mut rng)).collect()
         };
         self.weigh(
@@ -147,7 +161,7 @@ impl Micrast {
 
     fn draw(
         &self,
-        Pick { channels, origin, part, carried }: Pick,
+        Pick { channels, origin, part, carried, freshness }: Pick,
         task: &Task,
         rng: &mut Rng,
     ) -> Option<Drawn> {
@@ -171,7 +185,7 @@ impl Micrast {
                 .map(|found| found.segment)
         });
         let targets = actuals.map(|actual| actual.map(|value| frame.encode(value))).collect();
-        Some(Drawn { segment, is_part: part.is_some(), scale: frame.scale, row, targets })
+        Some(Drawn { segment, is_part: part.is_some(), scale: frame.scale, freshness, row, targets })
     }
 
     fn weigh(&self, series: Vec<Vec<Drawn>>, emphasis: Emphasis) -> Lessons {
@@ -181,8 +195,9 @@ impl Micrast {
         let mut parts_from = 0;
         for drawn in series {
             let usual = usual(&drawn);
-            for Drawn { segment, is_part, scale, row, targets } in drawn {
-                let weight = (scale / usual).powf(emphasis.restless)
+            for Drawn { segment, is_part, scale, freshness, row, targets } in drawn {
+                let weight = freshness
+                    * (scale / usual).powf(emphasis.restless)
                     * (usual / overall).powf(emphasis.large).max(0.05);
                 segment.into_iter().for_each(|segment| of_segment[segment].push(examples.len()));
                 parts_from += usize::from(!is_part);

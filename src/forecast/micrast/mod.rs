@@ -55,6 +55,8 @@ pub struct Micrast {
     /// The weekly profile's share in the total.
     #[serde(default)]
     habit: f64,
+    /// If the request set them.
+    batches: Option<usize>,
     device: Device,
     seed: u64,
 }

@@ -41,7 +41,7 @@ pub fn units(data: &Dataset) -> (usize, usize) {
 }
 
 impl Regimen {
-    pub fn new(data: &Dataset, shape: Shape) -> Self {
+    pub fn new(data: &Dataset, shape: Shape, batches: Option<usize>) -> Self {
         // A job log's segments are further series to learn from, but a load that lasts repeats itself from step to step.
         let worth = match super::measure(data.task) {
             Some(Measure::Arrivals) => 6.0,
@@ -50,7 +50,7 @@ impl Regimen {
         };
         let size = worth * data.steps() as f64;
         let steps = ((4.5 * size.sqrt()) as usize).clamp(*STEPS.start(), *STEPS.end());
-        Self { shape, steps, real: MOST_REAL * size / (size + HALF_REAL) }
+        Self { shape, steps: batches.unwrap_or(steps), real: MOST_REAL * size / (size + HALF_REAL) }
     }
 
     pub fn real_examples(self) -> usize {
