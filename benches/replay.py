@@ -6,15 +6,18 @@ Each figure is the unserved load over that of reactive scaling at equal replica-
 import argparse
 import csv
 import gzip
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from service import heading, serve
+from service import Service, heading, serve
 
 ALIBABA = "alibaba2018/machine_usage_days_1_to_8_grouped_300_seconds.csv"
 # The file, its time column if it has one, and its value column.
 SERVICES: dict[str, tuple[str, str | None, str]] = {
     "worldcup98": ("web/worldcup98_per_minute.csv.gz", "period", "count"),
+    "worldcup98-5m": ("web/worldcup98_per_minute.csv.gz", "period", "count"),
+    "worldcup98-means": ("web/worldcup98_per_minute.csv.gz", "period", "count"),
     "azure-cpu": ("azure/vm_cpu_readings_month_aggregated_cpu_mem.csv", "timestamp", "cpu_usage"),
     "alibaba-cpu": (ALIBABA, None, "cpu_util_percent"),
     "alibaba-memory": (ALIBABA, None, "mem_util_percent"),
@@ -24,6 +27,8 @@ SERVICES: dict[str, tuple[str, str | None, str]] = {
     "nab-elb": ("web/nab/elb_request_count_8c0756.csv", "timestamp", "value"),
     "nab-rds": ("web/nab/rds_cpu_utilization_cc0c53.csv", "timestamp", "value"),
 }
+# The World Cup alone has samples under five minutes apart. All of its rows replay its last week.
+BY_MINUTE, AVERAGED, WEEK = "worldcup98", "worldcup98-means", 7 * 86400
 LOGS = [
     "KTH-SP2-1996-2.1-cln",
     "SDSC-SP2-1998-4.2-cln",
@@ -46,15 +51,27 @@ def upload(data: Path, name: str) -> bytes:
     return ("timestamp,value\n" + "".join(lines)).encode()
 
 
+def average(service: Service, name: str) -> None:
+    """Replaces a trace with its five-minute means."""
+    series = service.call(f"/traces/{name}/series?step=5m")
+    start = int(datetime.fromisoformat(series["start"]).timestamp())
+    steps = enumerate(series["values"])
+    rows = "".join(f"{start + 300 * index},{value}\n" for index, value in steps if value is not None)
+    service.call(f"/traces/{name}", method="DELETE")
+    service.call(f"/traces?name={name}", f"timestamp,value\n{rows}".encode())
+
+
 def cells(replay: dict[str, Any]) -> list[str]:
     def figure(ratio: float | None) -> str:
         return "-" if ratio is None else f"{ratio:.2f}"
 
-    policy = replay["policy"]
+    policy, rounded = replay["policy"], replay["rounded"] or {}
     return [
         f"{policy['unserved']:.2%}",
         f"{policy['reactive_unserved']:.2%}",
         figure(policy["ratio"]),
+        figure(rounded.get("ratio")),
+        figure(rounded.get("ratio_if_both")),
         *(figure(standing["ratio"]) for standing in replay["quantiles"]),
     ]
 
@@ -68,13 +85,18 @@ arguments = parser.parse_args()
 
 heading(
     "The default policy, then each quantile over all headroom settings",
-    ["unserved", "reactive", "ratio", "0.5", "0.7", "0.8", "0.9", "0.95", "0.99"],
+    ["unserved", "reactive", "ratio", "rounded", "both rounded", "0.5", "0.7", "0.8", "0.9", "0.95", "0.99"],
 )
 with serve() as service:
     for name in arguments.only or [*SERVICES, *LOGS]:
-        service.call(f"/traces?name={name}", upload(arguments.data, name))
+        trace = service.call(f"/traces?name={name}", upload(arguments.data, name))
+        if name == AVERAGED:
+            average(service, name)
         training = {"method": arguments.method, "step": "1h" if name in LOGS else "5m"}
         request = {"training": training, "startup": "10m", "tolerance": arguments.tolerance}
+        if name == BY_MINUTE:
+            training["step"] = "1m"
+            request["from"] = int(datetime.fromisoformat(trace["as_of"]).timestamp()) - WEEK
         print(
             f"| {name} | {' | '.join(cells(service.work(f'/traces/{name}/replays', request)))} |", flush=True
         )

@@ -89,6 +89,8 @@ impl Hpa {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::scaling::policy::{Evidence, Policy};
+    use crate::trace::time::Zone;
 
     const HPA: Hpa = Hpa {
         tick: 60,
@@ -104,6 +106,20 @@ mod tests {
         let asked = [10.0, 11.0, 19.5, 5.0, 8.0, 5.0, 5.0, 0.0, 0.0, 0.0].map(Some);
         assert_eq!(HPA.order(&asked), [10.0, 10.0, 20.0, 20.0, 20.0, 8.0, 8.0, 5.0, 5.0, 1.0]);
         assert_eq!(HPA.order(&[Some(4.0), None, None, None, None]), [4.0; 5]);
+    }
+
+    #[test]
+    fn follows_every_change_of_a_policy_that_knows_its_tolerance() {
+        let loads = || (1..2000).chain((1..2000).rev()).map(f64::from);
+        let ordered = |tolerance| {
+            let policy = Policy { per_replica: Some(1.0), tolerance, ..Policy::default() };
+            let ask =
+                |load| policy.decide(Evidence { forecast: Some(load), observed: None }, &Zone::default(), 0);
+            let asked: Vec<_> = loads().map(|load| Some(ask(load)?.value)).collect();
+            Hpa { stabilization: 0, ..HPA }.order(&asked).into_iter().zip(loads())
+        };
+        assert!(ordered(0.1).all(|(replicas, load)| (load..=load / 0.9).contains(&replicas)));
+        assert!(ordered(0.0).any(|(replicas, load)| replicas < load));
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! How a scaler turns a forecast into one number, and why.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -12,6 +14,7 @@ use crate::trace::time::{Seconds, Zone};
 
 const LEAD: i64 = 600;
 const MAX_FLOORS: usize = 100;
+pub const TOLERANCES: RangeInclusive<f64> = 0.01..=0.5;
 
 /// `min`, `max`, `floors` and `on_stale` are in the unit of the value: replicas with `per_replica`, else load.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -39,6 +42,9 @@ pub struct Policy {
     pub at_least_observed: bool,
     /// The load that one replica serves. With it, the value is a whole number of replicas.
     pub per_replica: Option<f64>,
+    /// With `per_replica`, the share of change that the autoscaler ignores: 0.1 for Kubernetes' HPA.
+    /// The replicas are rounded up to counts that lie further apart than this, so that it follows every change.
+    pub tolerance: f64,
     pub min: Option<f64>,
     pub max: Option<f64>,
     /// Each counts from one `lead` before it begins, so that the capacity is ready.
@@ -63,6 +69,7 @@ impl Default for Policy {
             headroom: 0.0,
             at_least_observed: true,
             per_replica: None,
+            tolerance: 0.0,
             min: None,
             max: None,
             floors: Vec::new(),
@@ -126,6 +133,9 @@ impl Policy {
                 InvalidField,
                 "`per_replica` is the load that one replica serves: give a positive number"
             );
+        }
+        if self.tolerance != 0.0 && !(TOLERANCES.contains(&self.tolerance) && self.per_replica.is_some()) {
+            refuse!(InvalidField, "`tolerance` is a share from 0.01 to 0.5, and needs `per_replica`");
         }
         if self.min.zip(self.max).is_some_and(|(min, max)| min > max) {
             refuse!(InvalidField, "`min` is over `max`: swap them");
@@ -201,7 +211,19 @@ impl Policy {
     fn capacity(&self, load: f64) -> f64 {
         let load = load.max(0.0) * (1.0 + self.headroom);
         // 100 with a tenth more is 110.00000000000001, which must not cost a replica.
-        self.per_replica.map_or(load, |each| (load / each * (1.0 - 1e-12)).ceil())
+        self.per_replica.map_or(load, |each| self.round((load / each * (1.0 - 1e-12)).ceil()))
+    }
+
+    /// The next count on a ladder whose every rung is beyond the tolerance, from above and from below.
+    fn round(&self, replicas: f64) -> f64 {
+        if self.tolerance == 0.0 {
+            return replicas;
+        }
+        let mut rung = 0.0;
+        while rung < replicas {
+            rung = (rung / (1.0 - self.tolerance) + 1e-9).floor() + 1.0;
+        }
+        rung
     }
 
     fn floor(&self, zone: &Zone, now: i64) -> Option<&Floor> {
@@ -214,7 +236,9 @@ impl Policy {
 
     /// The reason for a decision, in words. The forecast ends `seen` seconds from now.
     pub fn explain(&self, reason: Reason, evidence: Evidence, seen: i64, zone: &Zone, now: i64) -> String {
-        let each = self.per_replica.map(|each| format!(", at {each} a replica")).unwrap_or_default();
+        let rounding = if self.tolerance > 0.0 { ", rounded up for the tolerance" } else { "" };
+        let each =
+            self.per_replica.map(|each| format!(", at {each} a replica{rounding}")).unwrap_or_default();
         let more =
             if self.headroom > 0.0 { format!(", with headroom of {}", self.headroom) } else { String::new() };
         let round = |load: Option<f64>| load.unwrap_or_default() as f32;

@@ -69,6 +69,7 @@ pub fn replay(replay: &Value) -> Vec<Section> {
         ("Replica-hours", "/policy/replica_hours", As::Number),
         ("Unserved load", "/policy/unserved", As::Percent),
         ("Reactive, at equal cost", "/policy/reactive_unserved", As::Percent),
+        ("Unserved over reactive, if rounded", "/rounded/ratio", As::Number),
         ("From", "/from", As::Time),
         ("To", "/to", As::Time),
     ];

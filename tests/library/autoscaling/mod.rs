@@ -42,6 +42,12 @@ fn replay_finds_that_prediction_helps_with_a_daily_rush_and_not_with_a_random_wa
 }
 
 #[test]
+fn rounding_for_the_tolerance_serves_a_slow_rise_that_the_hpa_would_ignore() {
+    let Replay { policy, rounded, .. } = replay(|hour| 1000.0 + hour as f64, "ar");
+    assert!(policy.outcome.time_short > 0.8 && rounded.unwrap().run.outcome.unserved == 0.0, "{policy:?}");
+}
+
+#[test]
 fn replay_cannot_see_a_spike_coming() {
     let calm = |hour: i64| 50.0 + (hour % 24) as f64;
     let spiked = replay(|hour| if hour == STEPS - 1 { 5000.0 } else { calm(hour) }, "ar");

@@ -1,27 +1,24 @@
 //! Runs a policy over history, beside reactive scaling. Both drive the same simulated HPA, and see the same data.
 
-use rayon::prelude::*;
+mod plan;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::hpa::Hpa;
 use super::observation::resolution;
-use super::policy::{Evidence, Policy};
-use super::verdict::{Frontier, Predictive, Reactive, Verdict};
-use crate::error::{Code, Result, refuse};
-use crate::forecast::history::History;
-use crate::forecast::model::Model;
-use crate::forecast::quantiles::Quantiles;
+use super::policy::Policy;
+use super::verdict::{Predictive, Reactive, Verdict};
+use crate::error::{Result, refuse};
 use crate::forecast::spec::{Method, Spec, Task};
 use crate::forecast::training;
 use crate::ml::stats;
 use crate::progress::Share;
 use crate::trace::Trace;
-use crate::trace::series::{Grid, Series, floor};
+use crate::trace::series::Grid;
 use crate::trace::time::{DAY, Seconds, Text, Time};
+use plan::Plan;
 
-const QUANTILES: [f64; 6] = [0.5, 0.7, 0.8, 0.9, 0.95, 0.99];
-const HEADROOMS: [f64; 6] = [0.0, 0.05, 0.1, 0.2, 0.3, 0.5];
 /// The steps replayed by default, and at most.
 const STEPS: (usize, usize) = (2016, 20_160);
 const MOST_TICKS: usize = 30_000;
@@ -75,22 +72,19 @@ pub struct Replay {
     pub per_replica: f64,
     /// The policy as it was given.
     pub policy: Predictive,
+    /// The same with the HPA's `tolerance` as its own. Null where a policy could not have that tolerance.
+    pub rounded: Option<Rounded>,
+    /// Neither side is rounded in these, so that the verdict is on the forecast alone.
     pub predictive: Vec<Predictive>,
     pub reactive: Vec<Reactive>,
 }
 
-/// A request, with its defaults filled in.
-struct Plan<'a> {
-    trace: &'a Trace,
-    series: &'a str,
-    spec: Spec,
-    task: Task,
-    policy: Policy,
-    hpa: Hpa,
-    steps: Grid,
-    /// The load in each step and each tick, from one step before the replay.
-    by_step: Series,
-    by_tick: Series,
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Rounded {
+    #[serde(flatten)]
+    pub run: Predictive,
+    /// The ratio if reactive scaling were rounded in the same way.
+    pub ratio_if_both: Option<f64>,
 }
 
 impl Request {
@@ -179,90 +173,5 @@ impl Request {
             );
         }
         Ok(steps)
-    }
-}
-
-impl Plan<'_> {
-    fn forecasts(&self, model: &Model, share: Share) -> Result<Vec<Option<Quantiles>>> {
-        let forecast = |index| {
-            share.one_of(self.steps.len).done()?;
-            match model.forecast(&History::stored(
-                self.trace,
-                &self.task,
-                self.series,
-                self.steps.time(index),
-            )?) {
-                Err(error) if error.code == Code::NotEnoughData => Ok(None),
-                forecast => forecast.map(|forecast| Some(forecast.total)),
-            }
-        };
-        (0..self.steps.len).into_par_iter().map(forecast).collect()
-    }
-
-    fn compare(&self, forecasts: &[Option<Quantiles>], share: Share) -> Result<Replay> {
-        let Self { policy, hpa, steps, by_step, by_tick, trace, .. } = self;
-        let ticks = Grid::between(steps.start, steps.end(), hpa.tick);
-        let times: Vec<_> = (0..ticks.len).map(|tick| ticks.time(tick)).collect();
-        let load: Vec<_> = times.iter().map(|&now| by_tick.get(by_tick.grid().index(now))).collect();
-        let latest = |series: &Series, now: i64| {
-            let (index, max_age) = (series.grid().index(now), policy.max_age(steps.step));
-            series.observed(index - 1 - max_age / series.grid().step..index).next_back().map(|(_, load)| load)
-        };
-        let each = if policy.per_replica.is_some() { 1.0 } else { hpa.per_replica };
-        let run = |policy: &Policy, evidence: &dyn Fn(i64) -> Evidence| {
-            let asked =
-                times.iter().map(|&now| Some(policy.decide(evidence(now), &trace.zone, now)?.value / each));
-            hpa.run(&asked.collect::<Vec<_>>(), &load)
-        };
-
-        let react = |headroom: f64| {
-            let policy = Policy { headroom, floors: Vec::new(), ..policy.clone() };
-            run(&policy, &|now| Evidence { forecast: None, observed: latest(by_tick, now) })
-        };
-        // From half the load to twenty times it 1% apart, then in strides beyond what any forecast could cost.
-        let powers =
-            (-70..300).into_par_iter().chain((0..50).into_par_iter().map(|stride| 300 + 25 * stride));
-        let frontier = Frontier::new(powers.map(|power| react(1.01_f64.powi(power) - 1.0)).collect());
-        let predict = |policy: Policy| {
-            let level = policy.level()?;
-            let outcome = run(&policy, &|now| {
-                let Some(observed) = latest(by_tick, now) else { return Evidence::default() };
-                let forecast = forecasts[steps.index(now) as usize].as_ref();
-                Evidence {
-                    forecast: forecast
-                        .and_then(|f| policy.peak(level, f, floor(now, steps.step), steps.step, now)),
-                    observed: Some(latest(by_step, now).map_or(observed, |mean| mean.max(observed))),
-                }
-            });
-            Ok(frontier.beside(policy.quantile, policy.headroom, outcome))
-        };
-        let settings = QUANTILES.iter().flat_map(|&quantile| HEADROOMS.map(|headroom| (quantile, headroom)));
-        let predictive =
-            settings.map(|(quantile, headroom)| predict(Policy { quantile, headroom, ..policy.clone() }));
-        let predictive = predictive.collect::<Result<Vec<_>>>()?;
-        let dearest = predictive.iter().map(|run| run.outcome.replica_hours).fold(0.0, f64::max);
-        let mut reactive: Vec<Reactive> = Vec::new();
-        for headroom in HEADROOMS.into_iter().chain([0.75, 1.0, 2.0, 4.0, 9.0, 19.0]) {
-            if headroom <= 1.0 || reactive.last().is_some_and(|last| last.outcome.replica_hours < dearest) {
-                reactive.push(Reactive { headroom, outcome: react(headroom) });
-            }
-        }
-        share.done()?;
-        Ok(Replay {
-            verdict: Verdict::of(&predictive),
-            from: Time(steps.start),
-            to: Time(steps.end()),
-            method: self.spec.method,
-            step: steps.step,
-            tick: hpa.tick,
-            startup: hpa.startup,
-            lead: policy.lead(),
-            tolerance: hpa.tolerance,
-            stabilization: hpa.stabilization,
-            per_replica: hpa.per_replica,
-            policy: predict(policy.clone())?,
-            predictive,
-            reactive,
-        })
     }
 }
