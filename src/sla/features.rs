@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::history::{History, QUEUE, Request, USER};
 use super::outcome::{Labelling, STATE};
 use super::spec::{FeatureSet, Spec};
-use super::{alibaba, recent};
+use super::{alibaba, precedent, recent};
 use crate::error::{Result, listed, quoted, refuse};
 use crate::trace::Trace;
 use crate::trace::job_log::JobLog;
@@ -163,6 +163,8 @@ impl Encoder {
             sink(Layer::Request, "submit", "hour", (local.rem_euclid(DAY) / HOUR) as f64);
             sink(Layer::Request, "submit", "weekday", weekday(local) as f64);
             recent::describe(job, history, sink);
+            // Stored models know their features by place, so new ones go last.
+            precedent::describe(job, history, sink);
         }
     }
 }

@@ -7,8 +7,10 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 
 use super::outcome::{Labelling, Outcome};
+use super::tally::Tallies;
 use crate::trace::job_log::JobLog;
 use crate::trace::records::{PROCESSORS, REQUESTED_TIME, Records};
+use crate::trace::time::HOUR;
 
 pub const USER: &str = "user";
 pub const QUEUE: &str = "queue";
@@ -50,6 +52,14 @@ pub(super) struct Past {
     pub start: i64,
     pub end: i64,
     pub outcome: Outcome,
+    /// One over the number of jobs that its user had submitted in the hour up to it, itself included.
+    pub weight: f32,
+}
+
+impl Past {
+    pub fn run_time(&self) -> Option<f64> {
+        (self.start <= self.end).then(|| (self.end - self.start) as f64)
+    }
 }
 
 /// The jobs of one user, or of everyone.
@@ -95,6 +105,7 @@ pub struct History {
     blocks: Vec<(ArrayRef, i64)>,
     users: HashMap<u64, Diary>,
     pub(super) everyone: Diary,
+    pub(super) tallies: Tallies,
 }
 
 impl History {
@@ -116,15 +127,23 @@ impl History {
             jobs.extend(records.submitted(&(since..i64::MAX)).map(|row| {
                 let [start, end] =
                     [records.life(row).start, records.life(row).end].map(|t| t.unwrap_or(i64::MAX));
-                Past { request: requests(row), start, end, outcome: outcomes(row) }
+                Past { request: requests(row), start, end, outcome: outcomes(row), weight: 1.0 }
             }));
         }
         self.everyone.replace(from, &jobs);
         self.users.values_mut().for_each(|diary| diary.replace(from, &[]));
         jobs.sort_by_key(|job| job.request.user);
-        for own in jobs.chunk_by(|a, b| a.request.user == b.request.user) {
-            self.users.entry(own[0].request.user).or_default().replace(from, own);
+        for own in jobs.chunk_by_mut(|a, b| a.request.user == b.request.user) {
+            let diary = self.users.entry(own[0].request.user).or_default();
+            for index in 0..own.len() {
+                let since = own[index].request.submit - HOUR;
+                let lately =
+                    |jobs: &[Past]| jobs.len() - jobs.partition_point(|job| job.request.submit < since);
+                own[index].weight = ((lately(&diary.by_submit) + lately(&own[..=index])) as f32).recip();
+            }
+            diary.replace(from, own);
         }
+        self.tallies.replace(from, &jobs);
     }
 
     pub(super) fn of(&self, user: u64) -> &Diary {

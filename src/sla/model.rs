@@ -14,10 +14,14 @@ use super::profit::Terms;
 use super::spec::FeatureSet;
 use crate::error::{Result, refuse};
 use crate::ml::classify::calibration::Calibration;
+use crate::ml::classify::logit;
 use crate::trace::Trace;
 use crate::trace::records::Records;
 
 const REASONS: usize = 3;
+/// The share of a probability that is the plain recent failure rate of similar jobs.
+/// Without it, a user whose long clean record has just ended would go on being trusted.
+const RECENT_SHARE: f64 = 0.2;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Model {
@@ -30,6 +34,9 @@ pub struct Model {
     calibration: Calibration,
     /// The fit from before the holdout, and then any that learnt the holdout too.
     stages: Vec<Stage>,
+    /// The place of that rate in a row, if there is a history to give it.
+    #[serde(default)]
+    pub(super) recent_rate: Option<usize>,
     #[serde(skip)]
     names: OnceLock<Vec<(String, Layer)>>,
 }
@@ -50,7 +57,7 @@ pub struct Prediction {
     pub decision: Option<Decision>,
     /// From accepting the job, as a share of its revenue. Null without `advice`.
     pub expected_profit: Option<f64>,
-    /// The features that moved the probability most.
+    /// The features that did most to make it higher, or lower, than an ordinary job's.
     pub reasons: Vec<Reason>,
     /// Whether the model has learnt outcomes from after this job's submit, so that this is no fair prediction.
     pub seen_in_training: bool,
@@ -91,6 +98,7 @@ impl Model {
             terms,
             calibration,
             stages,
+            recent_rate: None,
             names: OnceLock::new(),
         }
     }
@@ -134,8 +142,9 @@ impl Model {
         // A job from the holdout's time is answered by the fit that had not seen it.
         let fair = self.stages.iter().rev().find(|stage| stage.until < Some(submit));
         let (probability, effects) = self.assess(fair.unwrap_or(self.earliest()), row);
+        let direction = effects.iter().sum::<f64>().signum();
         let mut effects: Vec<_> =
-            effects.into_iter().enumerate().filter(|(_, effect)| *effect != 0.0).collect();
+            effects.into_iter().enumerate().filter(|(_, effect)| effect * direction > 0.0).collect();
         effects.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         let reason = |(place, effect): (usize, f64)| {
             let (feature, layer) = self.names()[place].clone();
@@ -156,7 +165,11 @@ impl Model {
     pub(super) fn assess(&self, stage: &Stage, row: &[f64]) -> (f64, Vec<f64>) {
         let (score, mut effects) = stage.pipeline.explain(row);
         effects.iter_mut().for_each(|effect| *effect *= self.calibration.slope);
-        (self.calibration.probability(score), effects)
+        let fitted = self.calibration.probability(score);
+        let Some(place) = self.recent_rate else { return (fitted, effects) };
+        let probability = fitted + RECENT_SHARE * (row[place] - fitted);
+        effects[place] += logit(probability) - self.calibration.log_odds(score);
+        (probability, effects)
     }
 
     pub(super) fn names(&self) -> &[(String, Layer)] {

@@ -14,7 +14,7 @@ const WINDOW: usize = 200;
 const MEMORIES: [(&str, f64); 3] =
     [("failure_rate_short", 0.5), ("failure_rate_medium", 0.9), ("failure_rate_long", 0.99)];
 /// A job that ran this share of a time limit was probably stopped by it.
-const NEAR_LIMIT: f64 = 0.95;
+pub const NEAR_LIMIT: f64 = 0.95;
 
 pub const LAST_FAILED: &str = "user.last_failed";
 
@@ -84,13 +84,13 @@ fn track_record<'a>(
     emit("jobs", Some(judged.len() as f64));
     emit("last_failed", last.and_then(|last| last.outcome.label()).map(f64::from));
     emit("seconds_since_end", last.map(|last| age(job, last.end)));
-    emit("last_run_time", last.and_then(|last| run_time(last)));
+    emit("last_run_time", last.and_then(|last| last.run_time()));
     emit(
         "last_run_time_over_limit",
-        last.and_then(|last| Some(run_time(last)? / limit.max(1.0))).filter(|_| limit > 0.0),
+        last.and_then(|last| Some(last.run_time()? / limit.max(1.0))).filter(|_| limit > 0.0),
     );
     let too_long =
-        judged.iter().filter_map(|past| run_time(past)).map(|run| f64::from(run >= NEAR_LIMIT * limit));
+        judged.iter().filter_map(|past| past.run_time()).map(|run| f64::from(run >= NEAR_LIMIT * limit));
     emit("overrun_rate", fading(too_long, MEMORIES[1].1, None));
     rates[2]
 }
@@ -138,10 +138,6 @@ fn fading(values: impl Iterator<Item = f64>, keep: f64, last: Option<f64>) -> Op
     let (sum, total) =
         pairs.fold((0.0, 0.0), |(sum, total), (weight, value)| (sum + weight * value, total + weight));
     (total > 0.0).then(|| sum / total)
-}
-
-fn run_time(past: &Past) -> Option<f64> {
-    (past.start <= past.end).then(|| (past.end - past.start) as f64)
 }
 
 fn age(job: &Request, time: i64) -> f64 {

@@ -98,11 +98,15 @@ pub(super) fn search(
     let is_grid = spec.search == Search::Grid;
     let budget =
         spec.budget.map(|budget| Duration::from_secs(budget.0 as u64)).or((!is_grid).then_some(BUDGET));
+    let mut classifiers = chosen(&Classifier::ALL, &spec.classifiers);
+    // The paper's grid has only the other four.
+    classifiers
+        .retain(|&classifier| classifier != Classifier::Blend || !is_grid || spec.classifiers.is_some());
     let folds = Folds {
         examples,
         spec,
         of_row: folding.assign(examples.labels(), spec.folds(), &mut ml::rng(spec.seed, 0)),
-        classifiers: chosen(&Classifier::ALL, &spec.classifiers),
+        classifiers,
         deadline: budget.map(|budget| Instant::now() + budget),
     };
     let mut resamplers = chosen(&Resampler::ALL, &spec.resamplers);

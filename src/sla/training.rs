@@ -14,6 +14,7 @@ use super::history::{History, USER};
 use super::model::{Model, Stage};
 use super::outcome::Labelling;
 use super::pipeline::Pipeline;
+use super::precedent::RECENT_RATE;
 use super::profit::Terms;
 use super::recent::LAST_FAILED;
 use super::search::{Validation, search};
@@ -108,11 +109,14 @@ pub fn train(trace: &Trace, related: &[Trace], spec: &Spec, share: Share) -> Res
     let stages = parts.into_par_iter().map(fit).collect();
     let Plan { labelling, .. } = &plan;
     let (features, terms) = (spec.features, spec.terms()?);
-    let model = Model::new(encoder, labelling.clone(), history_since, features, terms, calibration, stages);
+    let mut model =
+        Model::new(encoder, labelling.clone(), history_since, features, terms, calibration, stages);
+    let place = model.names().iter().position(|(name, _)| name == RECENT_RATE);
+    model.recent_rate = place.filter(|_| plan.has_history());
 
     let latest = model.latest();
     let explained = (0..examples.len()).step_by(examples.len().div_ceil(EXPLAINED));
-    let effects = explained.map(|row| latest.pipeline.explain(examples.row(row)).1);
+    let effects = explained.map(|row| model.assess(latest, examples.row(row)).1);
     let mut report = Report {
         source: plan.encoder.source,
         features,
@@ -172,6 +176,10 @@ impl<'a> Plan<'a> {
         self.log.columns().contains_key(column)
     }
 
+    fn has_history(&self) -> bool {
+        self.encoder.source == Source::Log && self.has(USER) && self.has("end")
+    }
+
     /// History reaches as far back again as the jobs that are used, which bounds its memory.
     fn history_since(&self) -> i64 {
         let submits =
@@ -197,7 +205,7 @@ impl<'a> Plan<'a> {
             from: (!cohort.is_timeless).then_some(Time(cut)),
             probabilities: (0..held.len()).into_par_iter().map(probability).collect(),
             labels: held.labels(),
-            last_failed: rule.filter(|_| self.has(USER) && self.has("end")).map(flags),
+            last_failed: rule.filter(|_| self.has_history()).map(flags),
             base_rate: folds.jobs.violated as f64 / (folds.jobs.violated + folds.jobs.fulfilled) as f64,
         };
         Some(judged.evaluate(model.terms))

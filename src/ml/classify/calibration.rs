@@ -25,6 +25,10 @@ impl Calibration {
     }
 
     pub fn probability(&self, score: f64) -> f64 {
-        sigmoid(self.intercept + self.slope * score)
+        sigmoid(self.log_odds(score))
+    }
+
+    pub fn log_odds(&self, score: f64) -> f64 {
+        self.intercept + self.slope * score
     }
 }

@@ -1,6 +1,7 @@
 //! Binary classifiers, and what it takes to validate and calibrate them.
 
 mod bins;
+mod blend;
 mod boosting;
 pub mod calibration;
 mod examples;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::ml::Rng;
+use blend::Blend;
 use boosting::Boosting;
 pub use examples::Examples;
 use forest::Forest;
@@ -29,11 +31,18 @@ pub enum Classifier {
     RandomForest,
     LogisticRegression,
     NeuralNetwork,
+    /// Boosting averaged with logistic regression.
+    Blend,
 }
 
 impl Classifier {
-    pub const ALL: [Self; 4] =
-        [Self::GradientBoosting, Self::RandomForest, Self::LogisticRegression, Self::NeuralNetwork];
+    pub const ALL: [Self; 5] = [
+        Self::Blend,
+        Self::GradientBoosting,
+        Self::RandomForest,
+        Self::LogisticRegression,
+        Self::NeuralNetwork,
+    ];
 
     /// The inputs should be standardised, and none may be NaN.
     pub fn fit(self, examples: &Examples, rng: &mut Rng) -> Fitted {
@@ -41,6 +50,7 @@ impl Classifier {
             Self::GradientBoosting => Fitted::Boosting(Boosting::fit(examples, rng)),
             Self::RandomForest => Fitted::Forest(Forest::fit(examples, rng)),
             Self::LogisticRegression => Fitted::Logistic(Logistic::fit(examples, 1.0)),
+            Self::Blend => Fitted::Blend(Blend::fit(examples, rng).into()),
             Self::NeuralNetwork => Fitted::Neural(Neural::fit(examples, rng)),
         }
     }
@@ -53,6 +63,7 @@ pub enum Fitted {
     Forest(Forest),
     Logistic(Logistic),
     Neural(Neural),
+    Blend(Box<Blend>),
 }
 
 impl Fitted {
@@ -63,6 +74,7 @@ impl Fitted {
             Self::Forest(model) => model.score(row),
             Self::Logistic(model) => model.score(row),
             Self::Neural(model) => model.score(row),
+            Self::Blend(model) => model.score(row),
         }
     }
 
@@ -71,7 +83,9 @@ impl Fitted {
         match self {
             Self::Boosting(model) => model.effects(row),
             Self::Forest(model) => model.effects(row),
-            Self::Logistic(_) | Self::Neural(_) => {
+            Self::Blend(model) => model.effects(row),
+            Self::Logistic(model) => model.weights.iter().zip(row).map(|(weight, x)| weight * x).collect(),
+            Self::Neural(_) => {
                 // Zero is a standardised input's mean.
                 let (score, mut altered) = (self.score(row), row.to_vec());
                 let effect = |input: usize| {
@@ -90,6 +104,6 @@ pub fn sigmoid(log_odds: f64) -> f64 {
     (1.0 + (-log_odds).exp()).recip()
 }
 
-fn logit(probability: f64) -> f64 {
+pub fn logit(probability: f64) -> f64 {
     (probability / (1.0 - probability)).ln()
 }
