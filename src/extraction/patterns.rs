@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::extraction::population::{Item, Population, credit};
 use crate::extraction::segments::{Match, Segment, Segmentation};
-use crate::trace::time::{DAY, HOUR, Time, weekday};
+use crate::trace::export::{Cell, Writer};
+use crate::trace::time::{DAY, HOUR, weekday};
 
 const BUSIEST: usize = 5;
 
@@ -86,22 +87,17 @@ pub fn describe(population: &Population, segmentation: &Segmentation) -> Result<
 
 /// Every record or window with its segment, as CSV.
 pub fn assignments(population: &Population, segmentation: &Segmentation) -> Result<Vec<u8>> {
-    let mut csv = csv::Writer::from_writer(Vec::new());
     let [id, time] =
         if population.trace.log().is_some() { ["job_id", "submit"] } else { ["series", "timestamp"] };
-    csv.write_record([id, time, "segment", "distance", "matched"]).map_err(Error::internal)?;
+    let mut file = Writer::new(&[id, time, "segment", "distance", "matched"])?;
     assign(population, segmentation, |item, found| {
-        // A spreadsheet would run a cell that begins like a formula.
-        let guard = if item.id.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
-        let distance = (found.distance * 1e4).round() / 1e4;
-        let row = (
-            format!("{guard}{}", item.id),
-            Time(item.time),
-            segmentation.segments[found.segment].id,
-            distance,
-            found.matched,
-        );
-        csv.serialize(row).map_err(Error::internal)
+        file.push([
+            Cell::Text(item.id),
+            Cell::Time(item.time),
+            Cell::Number(Some(segmentation.segments[found.segment].id as f64)),
+            Cell::Number(Some((found.distance * 1e4).round() / 1e4)),
+            Cell::Text(if found.matched { "true" } else { "false" }),
+        ])
     })?;
-    csv.into_inner().map_err(Error::internal)
+    file.finish()
 }

@@ -38,14 +38,29 @@ impl Cell<'_> {
     }
 }
 
+/// A file that is written row by row.
+pub struct Writer(csv::Writer<Vec<u8>>);
+
+impl Writer {
+    pub fn new(header: &[&str]) -> Result<Self> {
+        let mut file = Self(csv::Writer::from_writer(Vec::new()));
+        file.push(header.iter().copied().map(Cell::Text)).map(|()| file)
+    }
+
+    pub fn push<'a>(&mut self, row: impl IntoIterator<Item = Cell<'a>>) -> Result<()> {
+        self.0.write_record(row.into_iter().map(Cell::spelled)).map_err(Error::internal)
+    }
+
+    pub fn finish(self) -> Result<Vec<u8>> {
+        self.0.into_inner().map_err(Error::internal)
+    }
+}
+
 pub fn csv<'a>(
     header: &[&str],
     rows: impl IntoIterator<Item = impl IntoIterator<Item = Cell<'a>>>,
 ) -> Result<Vec<u8>> {
-    let mut file = csv::Writer::from_writer(Vec::new());
-    file.write_record(header.iter().map(|name| Cell::Text(name).spelled())).map_err(Error::internal)?;
-    for row in rows {
-        file.write_record(row.into_iter().map(Cell::spelled)).map_err(Error::internal)?;
-    }
-    file.into_inner().map_err(Error::internal)
+    let mut file = Writer::new(header)?;
+    rows.into_iter().try_for_each(|row| file.push(row))?;
+    file.finish()
 }

@@ -132,7 +132,7 @@ fn segments_are_described_assigned_and_keep_their_ids_when_a_pattern_appears() {
     let train = || {
         server.work(
             "/models",
-            json!({"name": "m", "trace": "log", "method": "micrast", "horizon": 1, "step": "1d"}),
+            json!({"name": "m", "trace": "log", "method": "micrast", "horizon": 1, "step": "1d", "batches": 80}),
         )
     };
     let (first, _) = (segment(), train());
@@ -150,7 +150,7 @@ fn segments_are_described_assigned_and_keep_their_ids_when_a_pattern_appears() {
     let lines: Vec<_> = csv.as_str().unwrap().lines().collect();
     assert_eq!(
         (lines.len(), lines[0], lines[2]),
-        (401, "job_id,submit,segment,distance,matched", "'=240-0,2024-01-01T05:00:00Z,1,0.0,true")
+        (401, "job_id,submit,segment,distance,matched", "'=240-0,2024-01-01T05:00:00Z,1,0,true")
     );
     server.get("/jobs/2/assignments").refused(404, "not_found", "segmentation");
 
