@@ -1,13 +1,17 @@
 //! Reads bodies, queries and paths, with errors that name the field.
 
+use std::convert::Infallible;
+
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
+use axum::http::header::ACCEPT;
 use axum::http::request::Parts;
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Code, Error, Result};
 use crate::service::compute;
+use crate::trace::export::ReplyFormat;
 
 /// Parsing more than this would hold up the async runtime.
 const SMALL_BODY: usize = 64 << 10;
@@ -69,10 +73,23 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
-        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
-            .map(Self)
-            .map_err(|error| invalid(&error))
+        let query = parts.uri.query().unwrap_or_default().as_bytes();
+        let pairs = || serde_urlencoded::Deserializer::new(form_urlencoded::parse(query));
+        let placed = |_| serde_path_to_error::deserialize(pairs()).map_err(|error| invalid(&error));
+        T::deserialize(pairs()).or_else(placed).map(Self)
+    }
+}
+
+/// The format that the Accept header asks for.
+pub struct Accepted(pub ReplyFormat);
+
+impl<S: Sync> FromRequestParts<S> for Accepted {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        let is_csv =
+            parts.headers.get(ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/csv"));
+        Ok(Self(if is_csv { ReplyFormat::Csv } else { ReplyFormat::Json }))
     }
 }
 

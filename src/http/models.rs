@@ -33,14 +33,14 @@ pub async fn train(State(service): Shared, Body(spec): Body<Spec>) -> Result<Res
 #[utoipa::path(get, path = "/models", tag = "models", operation_id = "list_models",
     responses((status = OK, description = "The active version of each", body = ModelList)))]
 pub async fn list(State(service): Shared) -> Result<Json<ModelList>> {
-    Ok(Json(ModelList { models: service.models().await? }))
+    Ok(Json(ModelList { models: service.models().list().await? }))
 }
 
 /// Show a model
 #[utoipa::path(get, path = "/models/{name}", tag = "models", operation_id = "show_model", params(("name" = String, Path)),
     responses((status = OK, description = "Its active version, segments and backtest", body = ModelVersion)))]
 pub async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Json<ModelVersion>> {
-    service.model(&name).await.map(Json)
+    service.models().active(&name).await.map(Json)
 }
 
 /// Delete a model
@@ -49,5 +49,5 @@ pub async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Js
 #[utoipa::path(delete, path = "/models/{name}", tag = "models", operation_id = "delete_model", params(("name" = String, Path)),
     responses((status = NO_CONTENT, description = "Deleted")))]
 pub async fn delete(State(service): Shared, Path(name): Path<String>) -> Result<StatusCode> {
-    service.delete_model(&name).await.map(|()| StatusCode::NO_CONTENT)
+    service.models().delete(&name).await.map(|()| StatusCode::NO_CONTENT)
 }

@@ -34,13 +34,8 @@ pub async fn request(State(service): Shared, request: Request, next: Next) -> Re
     let mut response = next.run(request).await;
     let (route, took) = (route.as_ref().map_or("other", MatchedPath::as_str), began.elapsed());
     // A caller must not be able to add labels.
-    let is_usual = matches!(method, Method::GET | Method::POST | Method::PUT | Method::DELETE);
-    service.telemetry.request(
-        if is_usual { method.as_str() } else { "other" },
-        route,
-        response.status().as_str(),
-        took,
-    );
+    let usual = ["GET", "POST", "PUT", "DELETE"].into_iter().find(|&usual| method == usual);
+    service.telemetry.request(usual.unwrap_or("other"), route, response.status().as_u16(), took);
 
     let is_routine = method == Method::GET
         || route.ends_with("/predict")

@@ -1,15 +1,15 @@
 //! Forecasts.
 
 use axum::extract::State;
+use axum::http::HeaderValue;
 use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderMap, HeaderValue};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::Shared;
-use super::extract::{Body, Query};
-use super::traces::{csv_reply, wants_csv};
+use super::extract::{Accepted, Body, Query};
+use super::traces::csv_reply;
 use crate::error::{Code, Result, quoted};
 use crate::service::predict::{Names, Request};
 use crate::service::reply::Reply;
@@ -56,12 +56,12 @@ pub struct Scalars {
     responses((status = OK, description = "The total, and each segment", body = Reply)))]
 pub async fn by_post(
     State(service): Shared,
-    headers: HeaderMap,
+    Accepted(accepted): Accepted,
     Body(request): Body<Request>,
 ) -> Result<Response> {
-    let is_csv = wants_csv(request.format, &headers);
-    let body = service.predict(Request { format: is_csv.then_some(ReplyFormat::Csv), ..request }).await?;
-    if is_csv {
+    let format = request.format.unwrap_or(accepted);
+    let body = service.predict(Request { format: Some(format), ..request }).await?;
+    if format == ReplyFormat::Csv {
         return Ok(csv_reply(body.into()));
     }
     Ok(([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response())
@@ -70,7 +70,7 @@ pub async fn by_post(
 /// Forecast a stored series
 #[utoipa::path(get, path = "/predict", tag = "forecasts", operation_id = "predict_stored", params(Scalars),
     responses((status = OK, description = "The total, and each segment", body = Reply)))]
-pub async fn by_get(service: Shared, headers: HeaderMap, Query(query): Query<Scalars>) -> Result<Response> {
+pub async fn by_get(service: Shared, accepted: Accepted, Query(query): Query<Scalars>) -> Result<Response> {
     let Scalars { model, trace, target, resource, step, horizon, series, all_series, at, quantiles, format } =
         query;
     let level = |text: &str| {
@@ -96,5 +96,5 @@ pub async fn by_get(service: Shared, headers: HeaderMap, Query(query): Query<Sca
         records,
         format,
     };
-    by_post(service, headers, Body(request)).await
+    by_post(service, accepted, Body(request)).await
 }

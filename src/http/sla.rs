@@ -61,7 +61,7 @@ async fn train(State(service): Shared, Body(spec): Body<Spec>) -> Result<Respons
 #[utoipa::path(get, path = "/sla/models", tag = "sla", operation_id = "list_sla_models",
     responses((status = OK, description = "The active version of each", body = SlaModelList)))]
 async fn list(State(service): Shared) -> Result<Json<SlaModelList>> {
-    Ok(Json(SlaModelList { models: service.sla_models().await? }))
+    Ok(Json(SlaModelList { models: service.sla_models().list().await? }))
 }
 
 /// Show an SLA model
@@ -69,7 +69,7 @@ async fn list(State(service): Shared) -> Result<Json<SlaModelList>> {
     params(("name" = String, Path)),
     responses((status = OK, description = "Its active version, with its evaluation", body = SlaVersion)))]
 async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Json<SlaVersion>> {
-    service.sla_model(&name).await.map(Json)
+    service.sla_models().active(&name).await.map(Json)
 }
 
 /// Delete an SLA model
@@ -78,7 +78,7 @@ async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Json<S
 #[utoipa::path(delete, path = "/sla/models/{name}", tag = "sla", operation_id = "delete_sla_model",
     params(("name" = String, Path)), responses((status = NO_CONTENT, description = "Deleted")))]
 async fn delete(State(service): Shared, Path(name): Path<String>) -> Result<StatusCode> {
-    service.delete_sla_model(&name).await.map(|()| StatusCode::NO_CONTENT)
+    service.sla_models().delete(&name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// List an SLA model's versions
@@ -86,7 +86,7 @@ async fn delete(State(service): Shared, Path(name): Path<String>) -> Result<Stat
     params(("name" = String, Path)),
     responses((status = OK, description = "Every version that is kept", body = SlaVersionList)))]
 async fn versions(State(service): Shared, Path(name): Path<String>) -> Result<Json<SlaVersionList>> {
-    Ok(Json(SlaVersionList { versions: service.sla_versions(&name).await? }))
+    Ok(Json(SlaVersionList { versions: service.sla_models().versions(&name).await? }))
 }
 
 /// Delete an SLA model's old versions
@@ -98,7 +98,7 @@ async fn prune(
     Path(name): Path<String>,
     Query(query): Query<Pruning>,
 ) -> Result<Json<Pruned>> {
-    Ok(Json(Pruned { deleted: service.prune_sla(&name, query.keep).await? }))
+    Ok(Json(Pruned { deleted: service.sla_models().prune(&name, query.keep).await? }))
 }
 
 /// Serve a version of an SLA model
@@ -109,7 +109,7 @@ async fn activate(
     State(service): Shared,
     Path((name, version)): Path<(String, i32)>,
 ) -> Result<Json<SlaVersion>> {
-    service.activate_sla(&name, Some(version)).await.map(Json)
+    service.sla_models().activate(&name, Some(version)).await.map(Json)
 }
 
 /// Serve the version of an SLA model before the active one
@@ -117,5 +117,5 @@ async fn activate(
     params(("name" = String, Path)),
     responses((status = OK, description = "The version that now serves", body = SlaVersion)))]
 async fn roll_back(State(service): Shared, Path(name): Path<String>) -> Result<Json<SlaVersion>> {
-    service.activate_sla(&name, None).await.map(Json)
+    service.sla_models().activate(&name, None).await.map(Json)
 }

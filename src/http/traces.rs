@@ -2,14 +2,14 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::header::{ACCEPT, CONTENT_TYPE};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Shared;
-use super::extract::{Body, Path, Query};
+use super::extract::{Accepted, Body, Path, Query};
 use super::jobs::accepted;
 use crate::error::Result;
 use crate::extraction::analysis;
@@ -19,12 +19,6 @@ use crate::service::ingest::Report;
 use crate::service::traces::{SeriesQuery, SeriesReply};
 use crate::store::jobs::Job;
 use crate::trace::export::ReplyFormat;
-
-/// Whether a request asks for CSV, by `format` or else by its Accept header.
-pub fn wants_csv(format: Option<ReplyFormat>, headers: &HeaderMap) -> bool {
-    let accepts = || headers.get(ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/csv"));
-    format.map_or_else(accepts, |format| format == ReplyFormat::Csv)
-}
 
 pub fn csv_reply(file: Vec<u8>) -> Response {
     ([(CONTENT_TYPE, "text/csv; charset=utf-8")], file).into_response()
@@ -69,9 +63,9 @@ pub async fn series(
     State(service): Shared,
     Path(name): Path<String>,
     Query(query): Query<SeriesQuery>,
-    headers: HeaderMap,
+    Accepted(accepted): Accepted,
 ) -> Result<Response> {
-    let as_csv = wants_csv(query.format, &headers);
+    let as_csv = query.format.unwrap_or(accepted) == ReplyFormat::Csv;
     let series = service.series(&name, query).await?;
     compute(move || if as_csv { series.csv().map(csv_reply) } else { Ok(Json(series).into_response()) }).await
 }

@@ -34,7 +34,7 @@ pub struct Pruned {
     params(("name" = String, Path)),
     responses((status = OK, description = "Every version that is kept", body = VersionList)))]
 pub async fn list(State(service): Shared, Path(name): Path<String>) -> Result<Json<VersionList>> {
-    Ok(Json(VersionList { versions: service.versions(&name).await? }))
+    Ok(Json(VersionList { versions: service.models().versions(&name).await? }))
 }
 
 /// Delete old versions
@@ -46,7 +46,7 @@ pub async fn prune(
     Path(name): Path<String>,
     Query(query): Query<Pruning>,
 ) -> Result<Json<Pruned>> {
-    Ok(Json(Pruned { deleted: service.prune(&name, query.keep).await? }))
+    Ok(Json(Pruned { deleted: service.models().prune(&name, query.keep).await? }))
 }
 
 /// Serve a version
@@ -57,7 +57,7 @@ pub async fn activate(
     State(service): Shared,
     Path((name, version)): Path<(String, i32)>,
 ) -> Result<Json<ModelVersion>> {
-    service.activate(&name, Some(version)).await.map(Json)
+    service.models().activate(&name, Some(version)).await.map(Json)
 }
 
 /// Serve the version before the active one
@@ -65,5 +65,5 @@ pub async fn activate(
     params(("name" = String, Path)),
     responses((status = OK, description = "The version that now serves", body = ModelVersion)))]
 pub async fn roll_back(State(service): Shared, Path(name): Path<String>) -> Result<Json<ModelVersion>> {
-    service.activate(&name, None).await.map(Json)
+    service.models().activate(&name, None).await.map(Json)
 }

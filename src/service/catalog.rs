@@ -117,7 +117,13 @@ impl Catalog {
         self.models.get(name)
     }
 
-    /// The same, loading a model that had made way for others.
+    /// The version that is served under a stored name, of either kind of model.
+    pub fn version(&self, key: &str) -> Option<i32> {
+        let forecaster = self.model(key).and_then(|served| Some(served.active.as_ref()?.version));
+        forecaster.or_else(|| self.classifiers.version(key))
+    }
+
+    /// A model, which is loaded if it had made way for others.
     pub async fn recall(&self, name: &str) -> Result<Option<Arc<Served>>> {
         match self.model(name) {
             None if self.models.knows(name) => {

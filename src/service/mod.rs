@@ -23,6 +23,7 @@ mod scalers;
 pub mod sla;
 mod source;
 pub mod telemetry;
+mod threads;
 pub mod traces;
 pub mod upkeep;
 
@@ -32,7 +33,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
-use crate::error::{Error, Result, quoted, refuse};
+use crate::error::{Result, quoted, refuse};
 use crate::store::Store;
 use access::Access;
 use catalog::Catalog;
@@ -41,6 +42,7 @@ use forecasts::Forecasts;
 use predict::ReplyCache;
 use source::Sources;
 use telemetry::Telemetry;
+pub use threads::{compute, in_background};
 
 const MAX_NAME: usize = 100;
 
@@ -111,23 +113,4 @@ pub fn check_name(field: &str, name: &str) -> Result<()> {
         refuse!(InvalidField, "`{field}` is {}: use {rule}", quoted(name));
     }
     Ok(())
-}
-
-/// Runs a computation off the async runtime.
-pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
-}
-
-/// The same, on threads that yield the cores to serving. With 0 `threads` there is one for each core.
-pub async fn in_background<T: Send + 'static>(
-    threads: usize,
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    compute(move || {
-        // On Linux a nice value belongs to one thread.
-        let yielding = |_| _ = rustix::process::setpriority_process(None, 19);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "job".into());
-        pool.start_handler(yielding).build().map_err(Error::internal)?.install(work)
-    })
-    .await
 }

@@ -1,8 +1,12 @@
-//! Models and their versions.
+//! Models and their versions, for forecasts and for SLA risk alike.
+
+use std::marker::PhantomData;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
+use super::sla::SlaVersion;
 use super::{Service, check_name};
 use crate::error::{Code, Error, Result, quoted, refuse};
 use crate::forecast::report::Report;
@@ -21,76 +25,101 @@ pub struct ModelVersion {
     pub report: Report,
 }
 
-impl From<VersionRow> for ModelVersion {
-    fn from(row: VersionRow) -> Self {
-        Self {
-            name: row.name,
-            version: row.version,
-            active: row.active,
-            trace: row.trace,
-            created_at: Time(row.created_at),
-            report: row.report.0,
-        }
+impl Version for ModelVersion {
+    type Report = Report;
+    const PREFIX: &str = "";
+    const NOUN: &str = "model";
+
+    fn new(VersionRow { name, version, active, trace, created_at, report }: VersionRow<Report>) -> Self {
+        Self { name, version, active, trace, created_at: Time(created_at), report: report.0 }
     }
 }
 
-pub(super) fn no_model(name: &str) -> Error {
-    let remedy = "train one with POST /models, and wait for its job to succeed";
-    Code::NotFound.because(format!("there is no trained model named {}: {remedy}", quoted(name)))
+/// A version of one kind of model, as the API shows it.
+pub trait Version {
+    type Report: DeserializeOwned + Send + Unpin + 'static;
+    /// Of its stored names and of its routes. No name has a slash, so the kinds can share their tables.
+    const PREFIX: &str;
+    const NOUN: &str;
+
+    fn new(row: VersionRow<Self::Report>) -> Self;
+
+    /// The name under which a model is stored.
+    fn key(name: &str) -> Result<String> {
+        check_name("model", name).map(|()| [Self::PREFIX, name].concat()).map_err(|_| Self::missing(name))
+    }
+
+    fn missing(name: &str) -> Error {
+        Code::NotFound.because(format!(
+            "there is no trained {} named {}: train one with POST /{}models, and wait for its job to succeed",
+            Self::NOUN,
+            quoted(name),
+            Self::PREFIX
+        ))
+    }
 }
 
-pub(super) fn check_model_name(name: &str) -> Result<()> {
-    check_name("model", name).map_err(|_| no_model(name))
-}
+/// The models of one kind.
+pub struct Models<'a, V>(&'a Service, PhantomData<V>);
 
 impl Service {
-    pub async fn models(&self) -> Result<Vec<ModelVersion>> {
-        Ok(self.store.versions::<Report>(None, false).await?.into_iter().map(Into::into).collect())
+    pub fn models(&self) -> Models<'_, ModelVersion> {
+        Models(self, PhantomData)
     }
 
-    pub async fn model(&self, name: &str) -> Result<ModelVersion> {
-        check_model_name(name)?;
+    pub fn sla_models(&self) -> Models<'_, SlaVersion> {
+        Models(self, PhantomData)
+    }
+}
+
+impl<V: Version> Models<'_, V> {
+    /// The active version of each.
+    pub async fn list(self) -> Result<Vec<V>> {
+        Ok(self.0.store.versions(V::PREFIX, None, false).await?.into_iter().map(V::new).collect())
+    }
+
+    pub async fn active(&self, name: &str) -> Result<V> {
+        let (Service { store, catalog, .. }, key) = (self.0, V::key(name)?);
         let row =
-            self.store.versions::<Report>(Some(name), false).await?.pop().ok_or_else(|| no_model(name))?;
+            store.versions(V::PREFIX, Some(name), false).await?.pop().ok_or_else(|| V::missing(name))?;
         // Whoever has been shown a version must be served by it.
-        if self
-            .catalog
-            .model(name)
-            .is_none_or(|served| served.active.as_ref().map(|active| active.version) != Some(row.version))
-        {
-            self.catalog.refresh().await?;
+        if catalog.version(&key) != Some(row.version) {
+            catalog.refresh().await?;
         }
-        Ok(row.into())
+        Ok(V::new(row))
     }
 
     /// The newest first.
-    pub async fn versions(&self, name: &str) -> Result<Vec<ModelVersion>> {
-        self.model(name).await?;
-        Ok(self.store.versions::<Report>(Some(name), true).await?.into_iter().map(Into::into).collect())
+    pub async fn versions(self, name: &str) -> Result<Vec<V>> {
+        self.active(name).await?;
+        Ok(self.0.store.versions(V::PREFIX, Some(name), true).await?.into_iter().map(V::new).collect())
     }
 
     /// Serves a version or, given none, the one before the active one.
-    pub async fn activate(&self, name: &str, version: Option<i32>) -> Result<ModelVersion> {
-        self.model(name).await?;
-        if !self.store.activate(name, version).await? {
+    pub async fn activate(self, name: &str, version: Option<i32>) -> Result<V> {
+        self.active(name).await?;
+        if !self.0.store.activate(&V::key(name)?, version).await? {
             let wanted = version.map_or("earlier version".into(), |version| format!("version {version}"));
-            refuse!(NotFound, "the model has no {wanted}: GET /models/{name}/versions lists them");
+            refuse!(
+                NotFound,
+                "the model has no {wanted}: GET /{}models/{name}/versions lists them",
+                V::PREFIX
+            );
         }
-        self.model(name).await
+        self.active(name).await
     }
 
-    pub async fn prune(&self, name: &str, keep: u32) -> Result<Vec<i32>> {
-        self.model(name).await?;
-        let mut deleted = self.store.prune(name, keep.into()).await?;
+    pub async fn prune(self, name: &str, keep: u32) -> Result<Vec<i32>> {
+        self.active(name).await?;
+        let mut deleted = self.0.store.prune(&V::key(name)?, keep.into()).await?;
         deleted.sort_unstable();
         Ok(deleted)
     }
 
-    pub async fn delete_model(&self, name: &str) -> Result<()> {
-        check_model_name(name)?;
-        if !self.store.delete_model(name).await? {
-            return Err(no_model(name));
+    pub async fn delete(self, name: &str) -> Result<()> {
+        if !self.0.store.delete_model(&V::key(name)?).await? {
+            return Err(V::missing(name));
         }
-        self.catalog.refresh().await
+        self.0.catalog.refresh().await
     }
 }

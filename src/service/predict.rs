@@ -9,13 +9,14 @@ use quick_cache::sync::Cache;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+use super::Service;
 use super::catalog::{Identity, Served, Snapshot};
 use super::forecasts::{Forecasts, Made};
 use super::inline::{self, InlineHistory, Record};
 use super::instant::Baseline;
-use super::models::no_model;
+use super::models::{ModelVersion, Version};
 use super::reply::{self, Levels, Rendered};
-use super::{Service, compute};
+use super::threads::{compute, note_call};
 use crate::error::{Result, refuse};
 use crate::forecast::history::History;
 use crate::trace::export::ReplyFormat;
@@ -27,6 +28,7 @@ const CACHE_BYTES: u64 = 32 << 20;
 const MOST: (usize, usize) = (10_000, 5_000_000);
 /// How many of one call's series are under way at once, so that other callers get their turns.
 const AT_ONCE: usize = 2;
+const QUICK_STEPS: usize = 4096;
 
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -109,6 +111,7 @@ struct Call {
 impl Service {
     /// The body of the reply, in the request's format.
     pub async fn predict(&self, mut request: Request) -> Result<Bytes> {
+        note_call();
         let served = self.served_for(&request).await?;
         let snapshot = served.trace.snapshot()?;
         let (format, names) = (request.format.unwrap_or(ReplyFormat::Json), request.series.take());
@@ -123,6 +126,7 @@ impl Service {
             }
             (Some(Names::Many(names)), _) => names,
             (None, true) => trace.series_names().into_iter().map(String::from).collect(),
+            (_, false) if call.is_quick() => return call.inline()?.body("", format, now),
             (_, false) if is_inline => {
                 return self.forecasts.in_turn(move |_| call.inline()?.body("", format, now)).await;
             }
@@ -160,7 +164,9 @@ impl Service {
                     "a model has its own `target`, `resource`, `step` and `horizon`: leave them out"
                 )
             }
-            (Some(model), None) => self.catalog.recall(model).await?.ok_or_else(|| no_model(model)),
+            (Some(model), None) => {
+                self.catalog.recall(model).await?.ok_or_else(|| ModelVersion::missing(model))
+            }
             (None, Some(trace)) => {
                 let baseline = Baseline {
                     trace: trace.clone(),
@@ -207,6 +213,14 @@ impl Service {
 }
 
 impl Call {
+    /// Whether it is inline data that is better forecast at once. Handing it to another thread would take
+    /// as long, and can leave it waiting behind a training job.
+    fn is_quick(&self) -> bool {
+        let is_short =
+            |history: &InlineHistory| history.values.len() <= QUICK_STEPS && history.inputs.is_empty();
+        self.request.history.as_ref().is_some_and(is_short) && self.served.model.is_quick()
+    }
+
     fn origin_after(&self, data_end: i64) -> i64 {
         floor(self.request.at.map_or(data_end, |at| at.0), self.served.model.task.step)
     }

@@ -12,6 +12,7 @@ use super::Service;
 use super::catalog::{Served, Snapshot};
 use super::forecasts::Made;
 use super::scalers::Scaler;
+use super::threads::note_call;
 use crate::error::{Code, Error, Result, quoted, refuse};
 use crate::forecast::spec::Method;
 use crate::scaling::observation::Observation;
@@ -80,6 +81,7 @@ impl Status {
 
 impl Service {
     pub async fn scaler_status(&self, name: &str) -> Result<Status> {
+        note_call();
         Ok(self.status(self.scaler(name)?, Instant::now() + PATIENCE).await)
     }
 

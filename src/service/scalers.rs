@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::catalog::{Catalog, Served, Slot};
 use super::instant::Baseline;
-use super::models::no_model;
+use super::models::{ModelVersion, Version};
 use super::readings::Status;
 use super::{Service, check_name, compute};
 use crate::error::{Code, Error, Result, quoted, refuse};
@@ -104,7 +104,11 @@ impl Service {
             None if self.store.trace_head(&model).await?.is_some() => {
                 Ok(Baseline { trace: model, target, resource, step })
             }
-            None => refuse!(NotFound, "{}, or give `trace` to answer from until then", no_model(&model)),
+            None => refuse!(
+                NotFound,
+                "{}, or give `trace` to answer from until then",
+                ModelVersion::missing(&model)
+            ),
         }
     }
 

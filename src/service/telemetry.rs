@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use prometheus_client::encoding::text;
+use prometheus_client::encoding::{EncodeLabelSet, text};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -26,8 +26,21 @@ type Labels = Vec<(&'static str, String)>;
 
 /// What is counted as it happens. Everything else is read when it is scraped.
 pub struct Telemetry {
-    requests: Family<Labels, Counter>,
-    latency: Family<Labels, Histogram>,
+    requests: Family<Outcome, Counter>,
+    latency: Family<Route, Histogram>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Route {
+    method: &'static str,
+    route: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Outcome {
+    method: &'static str,
+    route: String,
+    status: u16,
 }
 
 impl Default for Telemetry {
@@ -42,12 +55,10 @@ impl Default for Telemetry {
 
 impl Telemetry {
     /// `route` is a pattern, never a path, so that callers cannot add series.
-    pub fn request(&self, method: &str, route: &str, status: &str, took: Duration) {
-        let mut labels = Vec::with_capacity(3);
-        labels.extend([("method", method.into()), ("route", route.into())]);
+    pub fn request(&self, method: &'static str, route: &str, status: u16, took: Duration) {
+        let labels = Route { method, route: route.into() };
         self.latency.get_or_create(&labels).observe(took.as_secs_f64());
-        labels.push(("status", status.into()));
-        self.requests.get_or_create(&labels).inc();
+        self.requests.get_or_create(&Outcome { method, route: labels.route, status }).inc();
     }
 }
 

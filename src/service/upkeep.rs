@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::catalog::{Identity, Served, Snapshot};
-use super::models::{ModelVersion, no_model};
+use super::models::{ModelVersion, Version};
 use super::reply::Levels;
 use super::{Service, compute};
 use crate::error::{Code, Result, refuse};
@@ -202,7 +202,8 @@ impl Service {
         settings: Upkeep,
     ) -> Result<Job> {
         upkeep::held_out_from(&served.model, &snapshot.trace)?;
-        let spec = self.store.spec_of(&active.name).await?.ok_or_else(|| no_model(&active.name))?;
+        let spec =
+            self.store.spec_of(&active.name).await?.ok_or_else(|| ModelVersion::missing(&active.name))?;
         let request = Retraining {
             trigger,
             model_id: active.id,
@@ -216,9 +217,9 @@ impl Service {
     }
 
     async fn tended(&self, name: &str) -> Result<Tended> {
-        self.model(name).await?;
+        self.models().active(name).await?;
         self.store_kept().await?;
-        self.catalog.model(name).and_then(Tended::new).ok_or_else(|| no_model(name))
+        self.catalog.model(name).and_then(Tended::new).ok_or_else(|| ModelVersion::missing(name))
     }
 
     pub async fn upkeep(&self, name: &str) -> Result<Status> {
@@ -245,7 +246,7 @@ impl Service {
         }
         let origins = query.from.map_or(i64::MIN, |from| from.0)..query.to.map_or(i64::MAX, |to| to.0);
         // A version that was trained for something else cannot be scored against this one's series.
-        let versions = self.versions(name).await?;
+        let versions = self.models().versions(name).await?;
         let subject = |v: &ModelVersion| (v.trace.clone(), v.report.task.target.clone(), v.report.task.step);
         let own = versions.iter().find(|version| version.version == model.active.version).map(subject);
         let wanted = Selection {

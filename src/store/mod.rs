@@ -59,11 +59,6 @@ impl Store {
         Ok(())
     }
 
-    /// The ids of the models whose upkeep someone has set.
-    pub async fn tended_models(&self) -> Result<Vec<i64>> {
-        Ok(sqlx::query_scalar("SELECT id FROM models WHERE upkeep IS NOT NULL").fetch_all(&self.pool).await?)
-    }
-
     pub async fn listen(&self) -> Result<Changes> {
         let mut listener = PgListener::connect_with(&self.pool).await?;
         listener.listen("tracecast").await?;

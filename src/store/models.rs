@@ -7,7 +7,6 @@ use sqlx::types::Json;
 use super::{Store, Transaction, json};
 use crate::error::{Error, Result, refuse};
 use crate::forecast::model::{self, Saved};
-use crate::forecast::report::Report;
 
 /// A model's active version.
 #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
@@ -19,7 +18,7 @@ pub struct Active {
 }
 
 #[derive(sqlx::FromRow)]
-pub struct VersionRow<T = Report> {
+pub struct VersionRow<T> {
     pub name: String,
     pub version: i32,
     pub active: bool,
@@ -35,18 +34,19 @@ impl Store {
     }
 
     /// The active version of the named model or of all models, or with `every` the other versions too.
-    /// Names with a slash are of other kinds of model, and are found only when asked for.
+    /// `prefix` is that of the kind of model, and is not part of the names.
     pub async fn versions<R: DeserializeOwned + Send + Unpin + 'static>(
         &self,
+        prefix: &str,
         name: Option<&str>,
         every: bool,
     ) -> Result<Vec<VersionRow<R>>> {
-        let sql = "SELECT m.name, version, version = active_version AS active, t.name AS trace, v.report,
-                       floor(extract(epoch FROM created_at))::bigint AS created_at
+        let sql = "SELECT substr(m.name, length($1) + 1) AS name, version, version = active_version AS active,
+                       t.name AS trace, v.report, floor(extract(epoch FROM created_at))::bigint AS created_at
                    FROM models m JOIN versions v ON model_id = m.id JOIN traces t ON t.id = trace_id
-                   WHERE coalesce(m.name = $1, m.name NOT LIKE '%/%') AND ($2 OR version = active_version)
+                   WHERE coalesce(m.name = $1 || $2, m.name ~ ('^' || $1 || '[^/]+$')) AND ($3 OR version = active_version)
                    ORDER BY m.name, version DESC";
-        Ok(sqlx::query_as(sql).bind(name).bind(every).fetch_all(&self.pool).await?)
+        Ok(sqlx::query_as(sql).bind(prefix).bind(name).bind(every).fetch_all(&self.pool).await?)
     }
 
     /// Activates a version or, given none, the one before the active one. Returns whether there was such a version.

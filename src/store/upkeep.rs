@@ -42,6 +42,11 @@ impl FromRow<'_, PgRow> for Kept {
 }
 
 impl Store {
+    /// The ids of the models whose upkeep someone has set.
+    pub async fn tended_models(&self) -> Result<Vec<i64>> {
+        Ok(sqlx::query_scalar("SELECT id FROM models WHERE upkeep IS NOT NULL").fetch_all(&self.pool).await?)
+    }
+
     /// A model's settings, and where the data ended when retraining was last tried.
     pub async fn upkeep(&self, model_id: i64) -> Result<(Upkeep, Option<i64>)> {
         let query = sqlx::query_as("SELECT upkeep, tried_until FROM models WHERE id = $1").bind(model_id);

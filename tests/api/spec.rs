@@ -5,7 +5,7 @@ use crate::server::Server;
 #[test]
 fn committed_spec_is_the_served_one_and_every_reference_resolves() {
     let server = Server::start();
-    let committed = include_str!("../../openapi/openapi.json");
+    let committed = &std::fs::read_to_string("openapi/openapi.json").unwrap();
     let served = server.get("/openapi.json").expect(200);
     assert!(
         served == serde_json::from_str::<Value>(committed).unwrap(),

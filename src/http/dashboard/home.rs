@@ -29,7 +29,7 @@ pub async fn show(State(service): Shared) -> Result<Page> {
         return Ok(Page::new("Overview", "See the load before it comes", "Start with a trace.", body));
     }
 
-    let mut models = service.models().await?;
+    let mut models = service.models().list().await?;
     models.sort_by_key(|model| std::cmp::Reverse(model.created_at));
     let mut charts = Vec::new();
     for model in replies(models.into_iter().take(CHARTS).collect())? {

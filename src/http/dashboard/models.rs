@@ -28,7 +28,7 @@ pub fn form(name: &str) -> Form {
 }
 
 pub async fn list(State(service): Shared) -> Result<Page> {
-    let (models, traces) = (replies(service.models().await?)?, replies(service.traces().await?)?);
+    let (models, traces) = (replies(service.models().list().await?)?, replies(service.traces().await?)?);
     let body = html! {
         @if !models.is_empty() { (card("", view::model::list(&models))) }
         @if traces.is_empty() {
@@ -74,7 +74,8 @@ pub async fn show(
     Path(name): Path<String>,
     Query(choices): Query<Choices>,
 ) -> Result<Page> {
-    let (model, versions) = (reply(service.model(&name).await?)?, replies(service.versions(&name).await?)?);
+    let (model, versions) =
+        (reply(service.models().active(&name).await?)?, replies(service.models().versions(&name).await?)?);
     let (trace, backtest) = (text(&model["trace"]), &model["backtest"]);
     let names = service.series_names(trace).await?;
     let series = choices.series.as_deref().or(names.first().map(String::as_str));

@@ -20,7 +20,8 @@ const REFRESH: u32 = 15;
 const USUAL: [&str; 3] = ["series", "lead", "per_replica"];
 
 pub async fn list(State(service): Shared) -> Result<Page> {
-    let (scalers, models) = (replies(service.scaler_statuses().await)?, replies(service.models().await?)?);
+    let (scalers, models) =
+        (replies(service.scaler_statuses().await)?, replies(service.models().list().await?)?);
     let form =
         Form::new("PUT /scalers/{name}", "Save", fields::of_body::<Policy>()).then("/ui/scalers/{name}");
     let body = html! {
@@ -46,7 +47,7 @@ pub async fn list(State(service): Shared) -> Result<Page> {
 pub async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Page> {
     let scaler = reply(service.scaler_status(&name).await?)?;
     let (policy, path) = (&scaler["policy"], format!("/scalers/{name}"));
-    let task = match service.model(text(&policy["model"])).await {
+    let task = match service.models().active(text(&policy["model"])).await {
         Ok(model) => reply(model)?,
         Err(_) => json!({
             "trace": policy["trace"], "target": policy["target"], "resource": policy["resource"], "step": policy["step"]

@@ -13,7 +13,8 @@ use crate::sla::spec::Spec;
 use crate::view::{self, fields, text};
 
 pub async fn list(State(service): Shared) -> Result<Page> {
-    let (models, mut traces) = (replies(service.sla_models().await?)?, replies(service.traces().await?)?);
+    let (models, mut traces) =
+        (replies(service.sla_models().list().await?)?, replies(service.traces().await?)?);
     traces.retain(|trace| trace["kind"] == "jobs");
     let form = Form::for_job("POST /sla/models", "Train", fields::of_body::<Spec>()).require("name", "");
     let body = html! {
@@ -28,7 +29,7 @@ pub async fn list(State(service): Shared) -> Result<Page> {
 }
 
 pub async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Page> {
-    let model = reply(service.sla_model(&name).await?)?;
+    let model = reply(service.sla_models().active(&name).await?)?;
     let trace = text(&model["trace"]);
     let about =
         html! { "Predicts which jobs of " a href={ "/ui/traces/" (trace) } { (trace) } " will fail." };

@@ -49,7 +49,7 @@ pub async fn show(
     let report = reply(service.trace(&name).await?)?;
     let targets: Vec<_> = texts(&report["targets"]).collect();
     let target = choices.target.as_deref().or(report["default_target"].as_str()).or(targets.first().copied());
-    let own = service.models().await?.into_iter().filter(|model| model.trace == name);
+    let own = service.models().list().await?.into_iter().filter(|model| model.trace == name);
     let own = replies(own.collect())?;
     let body = html! {
         (view::trace::report(&report))

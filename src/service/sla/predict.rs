@@ -7,9 +7,10 @@ use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{key, no_model};
+use super::SlaVersion;
 use crate::error::{Error, Result};
 use crate::service::catalog::{Slot, Snapshot};
+use crate::service::models::Version;
 use crate::service::{Service, compute};
 use crate::sla::applicants::Applicant;
 use crate::sla::history::History;
@@ -106,7 +107,7 @@ impl Classifiers {
         self.0.read().get(key).cloned()
     }
 
-    pub(super) fn version(&self, key: &str) -> Option<i32> {
+    pub fn version(&self, key: &str) -> Option<i32> {
         self.get(key).map(|served| served.active.version)
     }
 
@@ -138,8 +139,11 @@ impl Classifiers {
 
 impl Service {
     pub async fn predict_sla(&self, request: Request) -> Result<Reply> {
-        let served =
-            self.catalog.classifiers.get(&key(&request.model)?).ok_or_else(|| no_model(&request.model))?;
+        let served = self
+            .catalog
+            .classifiers
+            .get(&SlaVersion::key(&request.model)?)
+            .ok_or_else(|| SlaVersion::missing(&request.model))?;
         let snapshot = served.trace.snapshot()?;
         if request.jobs.len() <= FEW_JOBS && served.has_reached(&snapshot) {
             served.answer(request, &snapshot)
