@@ -11,29 +11,11 @@ import os
 import numpy as np
 import torch
 from fastapi import FastAPI, Response
+from peer_network import Network, sizes
 from pydantic import BaseModel
 
 SHAPE = json.loads(os.environ["SHAPE"])
-SIZES = [SHAPE["patches"] * SHAPE["patch"], SHAPE["context"], SHAPE["horizon"] * SHAPE["step"]]
-
-
-class Network(torch.nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.cell = torch.nn.GRU(SHAPE["patch"], SHAPE["hidden"], batch_first=True)
-        self.state = torch.nn.Linear(SHAPE["hidden"] + SHAPE["context"], SHAPE["head"])
-        self.step = torch.nn.Linear(SHAPE["step"], SHAPE["head"])
-        self.hidden = torch.nn.Linear(SHAPE["head"], SHAPE["head"])
-        self.output = torch.nn.Linear(SHAPE["head"], SHAPE["outputs"])
-        self.gate = torch.nn.Linear(SHAPE["head"], SHAPE["step"], bias=False)
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        past, context, steps = inputs.split(SIZES, 1)
-        state = self.cell(past.view(-1, SHAPE["patches"], SHAPE["patch"]))[1][0]
-        summary = self.state(torch.cat([state, context], 1))[:, None]
-        steps = steps.view(-1, SHAPE["horizon"], SHAPE["step"])
-        hidden = self.hidden((self.step(steps) + summary).relu()).relu()
-        return self.output(hidden) + (self.gate(hidden) * steps).sum(2, keepdim=True)
+INPUTS = sum(sizes(SHAPE))
 
 
 class History(BaseModel):
@@ -47,13 +29,13 @@ class Request(BaseModel):
 
 
 torch.set_num_threads(1)
-app, networks = FastAPI(), [Network().eval(), Network().eval()]
+app, networks = FastAPI(), [Network(SHAPE).eval(), Network(SHAPE).eval()]
 stored = np.random.default_rng(0).random(2048, dtype=np.float32)
 
 
 @torch.inference_mode()
 def forecast(values: np.ndarray) -> str:
-    recent = np.nan_to_num(values[-sum(SIZES) :])
+    recent = np.nan_to_num(values[-INPUTS:])
     last, scale = float(recent[-1]), float(np.abs(recent - recent[-1]).mean()) + 1e-9
     inputs = torch.from_numpy(np.arcsinh((recent - last) / scale))[None]
     outputs = (networks[0](inputs) + networks[1](inputs))[0].numpy() / 2

@@ -3,16 +3,18 @@
 import argparse
 from pathlib import Path
 
+from growth import growth
 from logs import Log
 from pretrained import pretrained
 from serving import predict
+from training import training
 from upload import upload
 
 from extraction import efection, sequal
 from service import WEIGHTS, serve
 from sla import sla_grid
 
-ALL = (upload, sequal, efection, predict, pretrained, sla_grid)
+ALL = (upload, sequal, efection, training, predict, pretrained, sla_grid, growth)
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in ALL}
 
 parser = argparse.ArgumentParser(description=__doc__)

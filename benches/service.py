@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,8 +26,12 @@ class Service:
 
     def call(self, path: str, body: dict[str, Any] | bytes | None = None, method: str | None = None) -> Any:
         data = json.dumps(body).encode() if isinstance(body, dict) else body
-        with urllib.request.urlopen(urllib.request.Request(self.url + path, data, method=method)) as reply:
-            return json.loads(reply.read() or "null")
+        request = urllib.request.Request(self.url + path, data, method=method)
+        try:
+            with urllib.request.urlopen(request) as reply:
+                return json.loads(reply.read() or "null")
+        except urllib.error.HTTPError as error:
+            raise RuntimeError(f"{path}: {error.read().decode()}") from None
 
     def work(self, path: str, request: dict[str, Any]) -> Any:
         """Asks for a job, and waits for its result."""
