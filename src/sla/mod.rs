@@ -6,6 +6,7 @@
 mod alibaba;
 pub mod applicants;
 mod cohort;
+mod correction;
 pub mod evaluation;
 pub mod features;
 pub mod history;

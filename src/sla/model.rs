@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::applicants::{self, Applicant};
+use super::correction::Correction;
 use super::features::{Encoder, Layer, Source};
 use super::history::History;
 use super::outcome::Labelling;
@@ -14,31 +15,26 @@ use super::profit::Terms;
 use super::spec::FeatureSet;
 use crate::error::{Result, refuse};
 use crate::ml::classify::calibration::Calibration;
-use crate::ml::classify::logit;
 use crate::trace::Trace;
 use crate::trace::records::Records;
 
 const REASONS: usize = 3;
-/// The share of a probability that is the plain recent failure rate of similar jobs.
-/// Without it, a user whose long clean record has just ended would go on being trusted.
-const RECENT_SHARE: f64 = 0.2;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Model {
-    encoder: Encoder,
-    labelling: Labelling,
-    history_since: i64,
-    features: FeatureSet,
+    pub(super) encoder: Encoder,
+    pub(super) labelling: Labelling,
+    pub(super) history_since: i64,
+    pub(super) features: FeatureSet,
     /// For callers who name none.
     pub terms: Terms,
-    calibration: Calibration,
+    pub(super) calibration: Calibration,
     /// The fit from before the holdout, and then any that learnt the holdout too.
-    stages: Vec<Stage>,
-    /// The place of that rate in a row, if there is a history to give it.
-    #[serde(default)]
-    pub(super) recent_rate: Option<usize>,
+    pub(super) stages: Vec<Stage>,
+    #[serde(flatten)]
+    pub(super) correction: Correction,
     #[serde(skip)]
-    names: OnceLock<Vec<(String, Layer)>>,
+    pub(super) names: OnceLock<Vec<(String, Layer)>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -81,28 +77,6 @@ pub struct Reason {
 }
 
 impl Model {
-    pub(super) fn new(
-        encoder: Encoder,
-        labelling: Labelling,
-        history_since: i64,
-        features: FeatureSet,
-        terms: Terms,
-        calibration: Calibration,
-        stages: Vec<Stage>,
-    ) -> Self {
-        Self {
-            encoder,
-            labelling,
-            history_since,
-            features,
-            terms,
-            calibration,
-            stages,
-            recent_rate: None,
-            names: OnceLock::new(),
-        }
-    }
-
     /// Brings a history, empty or of an earlier state of the trace, up to date.
     pub fn follow(&self, trace: &Trace, history: &mut History) {
         if let Some(log) = trace.log().filter(|_| self.encoder.source == Source::Log) {
@@ -165,11 +139,7 @@ impl Model {
     pub(super) fn assess(&self, stage: &Stage, row: &[f64]) -> (f64, Vec<f64>) {
         let (score, mut effects) = stage.pipeline.explain(row);
         effects.iter_mut().for_each(|effect| *effect *= self.calibration.slope);
-        let fitted = self.calibration.probability(score);
-        let Some(place) = self.recent_rate else { return (fitted, effects) };
-        let probability = fitted + RECENT_SHARE * (row[place] - fitted);
-        effects[place] += logit(probability) - self.calibration.log_odds(score);
-        (probability, effects)
+        (self.correction.apply(self.calibration.probability(score), row, &mut effects), effects)
     }
 
     pub(super) fn names(&self) -> &[(String, Layer)] {

@@ -12,11 +12,12 @@ const COMPARED: usize = 60;
 const KEEP: f64 = 0.95;
 
 pub const RECENT_RATE: &str = "similar.failure_rate_days";
+pub const FRESH_RATE: &str = "similar.failure_rate_minutes";
 
 /// An earlier job of the same user.
 struct Precedent {
-    /// By its place and its likeness; then fading too over an hour, and over two days.
-    weights: [f64; 3],
+    /// By its place and its likeness; then fading too over an hour, over two days, and over two minutes.
+    weights: [f64; 4],
     burst: f64,
     failed: f64,
     run: f64,
@@ -35,7 +36,8 @@ impl Precedent {
         let (weight, age) = (KEEP.powi(place as i32) * (-distance).exp(), (job.submit - past.end) as f64);
         let (run, limit) = (past.run_time().unwrap_or(0.0), f64::from(past.request.limit));
         Self {
-            weights: [f64::INFINITY, HOUR as f64, 2.0 * DAY as f64].map(|span| weight / (1.0 + age / span)),
+            weights: [f64::INFINITY, HOUR as f64, 2.0 * DAY as f64, 120.0]
+                .map(|span| weight / (1.0 + age / span)),
             burst: past.weight.into(),
             failed: f64::from(past.outcome == Outcome::Violated),
             run,
@@ -88,4 +90,11 @@ pub fn describe(job: &Request, history: &History, sink: &mut impl Sink) {
     ];
     features.into_iter().for_each(|(name, value)| sink(Layer::User, "similar", name, value));
     sink(Layer::User, "user", "last_limit_used", precedents.first().map_or(f64::NAN, |past| past.used));
+    sink(
+        Layer::User,
+        "similar",
+        "failure_rate_minutes",
+        mean(&|past| (past.weights[3], past.failed), (0.05, usual)),
+    );
+    sink(Layer::User, "similar", "jobs_minutes", precedents.iter().map(|past| past.weights[3]).sum());
 }

@@ -8,13 +8,13 @@ use utoipa::ToSchema;
 use super::alibaba::{self, Related};
 pub use super::cohort::Census;
 use super::cohort::Cohort;
+use super::correction::Correction;
 use super::evaluation::{Evaluation, Importance, Judged};
 use super::features::{Encoder, Source, is_numbered};
 use super::history::{History, USER};
 use super::model::{Model, Stage};
 use super::outcome::Labelling;
 use super::pipeline::Pipeline;
-use super::precedent::RECENT_RATE;
 use super::profit::Terms;
 use super::recent::LAST_FAILED;
 use super::search::{Validation, search};
@@ -109,11 +109,19 @@ pub fn train(trace: &Trace, related: &[Trace], spec: &Spec, share: Share) -> Res
     let stages = parts.into_par_iter().map(fit).collect();
     let Plan { labelling, .. } = &plan;
     let (features, terms) = (spec.features, spec.terms()?);
-    let mut model =
-        Model::new(encoder, labelling.clone(), history_since, features, terms, calibration, stages);
-    let place = model.names().iter().position(|(name, _)| name == RECENT_RATE);
-    model.recent_rate = place.filter(|_| plan.has_history());
-
+    // Runtime features tell of the job itself, which outweighs how others fared.
+    let is_corrected = plan.has_history() && features == FeatureSet::Admission;
+    let model = Model {
+        correction: if is_corrected { Correction::new(&encoder.features()) } else { Correction::default() },
+        labelling: labelling.clone(),
+        names: Default::default(),
+        encoder,
+        history_since,
+        features,
+        terms,
+        calibration,
+        stages,
+    };
     let latest = model.latest();
     let explained = (0..examples.len()).step_by(examples.len().div_ceil(EXPLAINED));
     let effects = explained.map(|row| model.assess(latest, examples.row(row)).1);
