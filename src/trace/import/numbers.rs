@@ -91,7 +91,7 @@ fn readings(cell: &str) -> [Option<f64>; 2] {
 
 /// How many base units a unit is. Percentages stay percentages.
 fn factor(unit: &str) -> Option<f64> {
-    const PREFIXES: [(&str, f64); 14] = [
+    const PREFIXES: [(&str, f64); 16] = [
         ("Ki", 1024.0),
         ("Mi", 1048576.0),
         ("Gi", 1073741824.0),
@@ -99,6 +99,8 @@ fn factor(unit: &str) -> Option<f64> {
         ("Pi", 1125899906842624.0),
         ("Mil", 1e6),
         ("Bil", 1e9),
+        ("Tri", 1e12),
+        ("Quadr", 1e15),
         ("k", 1e3),
         ("K", 1e3),
         ("M", 1e6),
@@ -247,6 +249,7 @@ mod tests {
             ("2,5E3", 2500.0),
             ("105 Mb/s", 105e6),
             ("1.5 GiB", 1610612736.0),
+            ("1.5 Tri", 1.5e12),
             ("12.5%", 12.5),
             ("250 ms", 0.25),
             ("−3", -3.0),

@@ -2,8 +2,11 @@
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatchReader};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, Float64Array, RecordBatchReader};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 use csv::StringRecord;
@@ -46,10 +49,18 @@ fn simplified(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
         DataType::Timestamp(unit, Some(_)) => {
             arrow_cast::cast(column, &DataType::Timestamp(*unit, Some("+00:00".into())))
         }
-        DataType::Duration(_) => arrow_cast::cast(
-            &arrow_cast::cast(column, &DataType::Duration(TimeUnit::Second))?,
-            &DataType::Int64,
-        ),
+        DataType::Duration(unit) => {
+            let in_a_second = match unit {
+                TimeUnit::Second => 1.0,
+                TimeUnit::Millisecond => 1e3,
+                TimeUnit::Microsecond => 1e6,
+                TimeUnit::Nanosecond => 1e9,
+            };
+            let ticks = arrow_cast::cast(column, &DataType::Int64)?;
+            let seconds: Float64Array =
+                ticks.as_primitive::<Int64Type>().unary(|ticks| ticks as f64 / in_a_second);
+            Ok(Arc::new(seconds))
+        }
         DataType::Binary | DataType::LargeBinary => arrow_cast::cast(column, &DataType::Utf8),
         _ => Ok(column.clone()),
     }

@@ -3,7 +3,10 @@
 use std::io::{Cursor, Write};
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray, TimestampMicrosecondArray};
+use arrow_array::{
+    ArrayRef, DurationMillisecondArray, Float64Array, Int64Array, RecordBatch, StringArray,
+    TimestampMicrosecondArray,
+};
 use tracecast::error::Code;
 use tracecast::trace::import::{Format, Importer, Options};
 
@@ -46,15 +49,36 @@ pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
 pub fn parquet(zone: Option<&str>) -> Vec<u8> {
     let times =
         TimestampMicrosecondArray::from_iter_values((0..3).map(|minute| (T0 + 60 * minute) * 1_000_000));
-    let batch = RecordBatch::try_from_iter([
+    parquet_of([
         ("time", Arc::new(times.with_timezone_opt(zone)) as ArrayRef),
         ("host", Arc::new(StringArray::from(vec!["a"; 3]))),
         ("usage.cpu", Arc::new(Float64Array::from(vec![Some(1.5), None, Some(3.0)]))),
     ])
-    .unwrap();
+}
+
+fn parquet_of<const N: usize>(columns: [(&str, ArrayRef); N]) -> Vec<u8> {
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
     let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
     writer.write(&batch).unwrap();
     writer.into_inner().unwrap()
+}
+
+#[test]
+fn lengths_of_time_in_parquet_keep_their_fractions_of_a_second() {
+    let file = parquet_of([
+        ("time", Arc::new(Int64Array::from(vec![T0, T0 + 60, T0 + 120])) as ArrayRef),
+        ("latency", Arc::new(DurationMillisecondArray::from(vec![Some(250), None, Some(1500)]))),
+    ]);
+    assert_eq!(series(&trace("series=a", file), "a", "latency", 60), [Some(0.25), None, Some(1.5)]);
+}
+
+#[test]
+fn json_lines_may_have_escapes_and_any_depth() {
+    let deep = "{\"\":".repeat(5000) + "1" + &"}".repeat(5000);
+    let line =
+        |time, load: &str| format!(r#"{{"time": {time}, "h\u006fst": "caf\u00e9", "load": {load}}}"#) + "\n";
+    let file = [line(T0, "1e3"), line(T0 + 60, "-2"), line(T0 + 120, &deep)].concat();
+    assert_eq!(series(&trace("", file), "café", "load", 60)[..2], [Some(1000.0), Some(-2.0)]);
 }
 
 #[test]
