@@ -90,8 +90,10 @@ fn json(value: &impl Serialize) -> Result<String> {
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Tls};
-        // SQLSTATE classes: connection exception, insufficient resources, operator intervention.
-        let passing = |code: &str| ["08", "53", "57"].iter().any(|class| code.starts_with(class));
+        // SQLSTATE classes: connection exception, rollback, insufficient resources, operator intervention.
+        // 25006 is a write to a server that a failover has made read-only.
+        let passing =
+            |code: &str| ["08", "40", "53", "57", "25006"].iter().any(|class| code.starts_with(class));
         match &error {
             Database(cause) if !cause.code().is_some_and(|code| passing(&code)) => Self::internal(error),
             Database(_) | Io(_) | Tls(_) | PoolTimedOut | PoolClosed => Code::DatabaseUnavailable
