@@ -2,7 +2,10 @@
 
 import gzip
 import io
+import subprocess
+import tempfile
 import time
+import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
@@ -11,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 from logs import Log
 
-from service import Service, generate, report, seconds, serve
+from service import BINARY, Service, generate, report, seconds, serve
 
 ANALYSES = "sequal efection laplacian relief pearson pca-mcdm profile segmentation anomalies regression"
 METHODS = "auto micrast rnn naive seasonal-naive sma ar arma arima arimax var linear svr flexible knn"
@@ -27,14 +30,26 @@ def formats(jobs: pd.DataFrame, fleet: bytes) -> dict[str, bytes]:
     swf = swf[["job_id", "submit", "wait", "run", "processors", *["unknown"] * 13]]
     sacct = jobs.dropna().rename(columns=SLURM | {"user": "User", "state": "State"})
     csv = jobs.to_csv(index=False).encode()
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as files:
+        files.writestr("jobs.csv", csv)
     return {
         "job CSV": csv,
         "job CSV, gzipped": gzip.compress(csv, 1),
+        "job CSV, zipped": archive.getvalue(),
+        "Parquet": jobs.to_parquet(),
         "SWF": swf.to_csv(sep=" ", header=False, index=False).encode(),
         "sacct": sacct[[*SLURM.values(), "User", "State"]].to_csv(sep="|", index=False).encode(),
         "JSON Lines": jobs.to_json(orient="records", lines=True).encode(),
         "metrics CSV": fleet,
     }
+
+
+def forecast_file(file: bytes) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "jobs.csv"
+        path.write_bytes(file)
+        subprocess.run([BINARY, "forecast", path, "--weights-dir", folder], check=True, capture_output=True)
 
 
 def operations(service: Service, times: int) -> Iterator[Operation]:
@@ -64,6 +79,8 @@ def operations(service: Service, times: int) -> Iterator[Operation]:
         yield f"Analysis, `{method}`", partial(work, "/traces/log/analyses", request), 1
     yield "Training on a log, `auto`", partial(work, "/models", {"name": "log", "trace": "log"}), 1
     yield "Forecast of a log, after an append", forecast, 9
+    yield "`tracecast forecast` of a log", partial(forecast_file, log), 1
+    yield "`tracecast generate`", partial(generate, "jobs", 90, 40 * times), 3
     for method in METHODS.split():
         spec = {"name": method, "trace": "fleet", "target": "cpu", "method": method}
         inputs = {"inputs": ["memory"]} if method in ("arimax", "var") else {}
