@@ -7,7 +7,6 @@ use std::time::Duration;
 use anyhow::anyhow;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tracecast::forecast::history::History;
 use tracecast::forecast::spec::Spec;
 use tracecast::forecast::{pretrained, training};
 use tracecast::progress::{Monitor, Progress, Share};
@@ -56,7 +55,7 @@ pub fn run(flags: Flags) -> anyhow::Result<()> {
     let (model, report) = with_progress(|share| training::train(&trace, &spec, share))?;
 
     let (task, origin) = (&model.task, model.trained_until);
-    let history = History::stored(&trace, task, series, origin)?;
+    let history = model.history(&trace, series, origin)?;
     let mut reply = Reply::new(None, origin, task.step, &model.forecast(&history)?, &levels);
     reply.data_age_seconds = (Time::now().0 - history.channels.grid().end()).max(0);
     let (forecast, report) = (json!(reply), json!(report));

@@ -90,7 +90,7 @@ pub fn forecast(quantity: &str, forecast: &Value) -> Section {
     }
     Section::new(Layout::Wide, format!("Forecast: {quantity}, by {}", text(&forecast["method"])))
         .table(table)
-        .notes(view::forecast::fallback(forecast))
+        .notes(view::forecast::notes(forecast))
 }
 
 #[derive(clap::Args)]

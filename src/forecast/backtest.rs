@@ -124,8 +124,9 @@ impl Trial {
 /// For each origin that has a past, each model's outcomes. A member of several models is asked once.
 fn attempt(models: &[Model], data: &Dataset, origins: &[(usize, i64)]) -> Result<Vec<Vec<Vec<Outcome>>>> {
     let task = data.task;
+    let reader = models.iter().find(|model| model.reads_fleet()).unwrap_or(&models[0]);
     let history =
-        |&(series, origin): &(usize, i64)| History::stored(data.trace, task, data.series[series].0, origin);
+        |&(series, origin): &(usize, i64)| reader.history(data.trace, data.series[series].0, origin);
     let histories = origins.iter().map(history).collect::<Result<Vec<_>>>()?;
     let (histories, mut answers) = (histories.iter().collect::<Vec<_>>(), BTreeMap::new());
     for member in models.iter().flat_map(|model| &model.members) {

@@ -10,10 +10,10 @@ use crate::error::{Result, refuse};
 use crate::extraction::sample;
 use crate::forecast::history::{Channels, WINDOW};
 use crate::forecast::spec::{Task, Window};
-use crate::trace::Trace;
 use crate::trace::job_log::JobLog;
 use crate::trace::series::{floor, training_steps};
 use crate::trace::time::Time;
+use crate::trace::{Trace, tail};
 
 /// Each of the validation and backtest periods is a tenth of the data, up to this many steps.
 const MOST_HELD_OUT: i64 = 2016;
@@ -56,10 +56,8 @@ impl<'a> Dataset<'a> {
         needed: usize,
     ) -> Result<(Self, Omissions)> {
         let (mut end, mut omissions) = (floor(until, task.step), Omissions::default());
-        if let Some(log) = trace.log()
-            && until == trace.as_of
-            && let Some(from) =
-                log.understated_from(task.target.load()?.measure, until).filter(|&from| from < end)
+        if let Some(measure) = task.measure().filter(|_| until == trace.as_of)
+            && let Some(from) = tail::understated_from(trace, measure).filter(|&from| from < end)
         {
             end = floor(from, task.step);
             omissions.notes.push(format!(

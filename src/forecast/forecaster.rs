@@ -31,11 +31,20 @@ pub enum Forecaster {
 pub struct Answer {
     pub total: Quantiles,
     pub parts: Vec<Part>,
+    /// Whether it started from the jobs that were queued and running at the origin.
+    pub from_present: bool,
+}
+
+impl Answer {
+    /// The factor on its method's weight. The jobs at hand decide the first steps, and say ever less of the later ones.
+    pub fn authority(&self, ahead: usize) -> f64 {
+        1.0 + if self.from_present { 8.0 * 0.6_f64.powi(ahead as i32) } else { 0.0 }
+    }
 }
 
 impl From<Quantiles> for Answer {
     fn from(total: Quantiles) -> Self {
-        Self { total, parts: Vec::new() }
+        Self { total, parts: Vec::new(), from_present: false }
     }
 }
 
@@ -49,6 +58,16 @@ impl Method {
             Self::Naive | Self::SeasonalNaive => 1,
             Self::Pretrained => pretrained::LEAST_OBSERVED,
             _ => 2 * WINDOW as usize + task.horizon,
+        }
+    }
+
+    /// Whether a forecast from one series takes well under a millisecond.
+    pub(super) fn is_quick(self) -> bool {
+        use Method::*;
+        match self {
+            Auto | Micrast | Rnn | Naive | SeasonalNaive | Sma | Ar | Arma | Arima | Arimax | Var
+            | Linear => true,
+            Svr | Flexible | Knn | Pretrained => false,
         }
     }
 }

@@ -1,12 +1,14 @@
 //! What a forecast may look at: the past, as it was known at the origin.
 
 use crate::error::Result;
+use crate::forecast::fleet::{Companion, Fleet};
 use crate::forecast::pretrained;
 use crate::forecast::spec::{Task, Window};
-use crate::trace::Trace;
 use crate::trace::job_log::JobLog;
+use crate::trace::load::Measure;
 use crate::trace::series::{Grid, Series};
 use crate::trace::time::{DAY, WEEK};
+use crate::trace::{Trace, tail};
 
 /// The steps that a fitted method needs, and how many of them must have been observed.
 pub const WINDOW: i64 = 48;
@@ -64,23 +66,52 @@ impl Channels {
     }
 }
 
-pub struct History<'a> {
+pub struct History {
     /// The start of the first step to forecast.
     pub origin: i64,
     /// They end at the origin, or earlier if the data does.
     pub channels: Channels,
     /// The records behind the channels. Those who read them must hide what happened from the origin on.
-    pub log: Option<&'a JobLog>,
+    pub log: Option<JobLog>,
+    pub companion: Option<Companion>,
+    /// What had to be assumed, if anything.
+    pub note: Option<String>,
 }
 
-impl<'a> History<'a> {
-    pub fn stored(trace: &'a Trace, task: &Task, series: &str, origin: i64) -> Result<Self> {
+impl History {
+    pub fn stored(trace: &Trace, task: &Task, series: &str, origin: i64) -> Result<Self> {
+        let (completed, note) = tail::complete(trace, origin).unzip();
+        let trace = completed.as_ref().unwrap_or(trace);
         let grid = trace.grid_before(series, &task.target, task.step, origin).last(reach(task.step));
-        Ok(Self { origin, channels: Channels::stored(trace, task, series, grid)?, log: trace.log() })
+        Ok(Self {
+            origin,
+            channels: Channels::stored(trace, task, series, grid)?,
+            log: trace.log().cloned(),
+            companion: None,
+            note,
+        })
     }
 
     pub fn inline(channels: &Channels, origin: i64) -> Self {
-        Self { origin, channels: channels.before(origin, reach(channels.grid().step)), log: None }
+        Self {
+            origin,
+            channels: channels.before(origin, reach(channels.grid().step)),
+            log: None,
+            companion: None,
+            note: None,
+        }
+    }
+
+    /// The same, with what the series of a fleet say about it.
+    pub fn among(self, fleet: &Fleet) -> Self {
+        Self { companion: fleet.companion(self.past()), ..self }
+    }
+
+    /// What a job log's load was in the last second. It is half a step fresher than the last step's mean.
+    pub fn present(&self, task: &Task) -> Option<f64> {
+        let load = task.target.load().ok().filter(|load| load.measure != Measure::Arrivals)?;
+        self.past().ago(1)?;
+        self.log.as_ref()?.series(&load, Grid { start: self.origin - 1, step: 1, len: 1 }).get(0)
     }
 
     pub fn past(&self) -> Past<'_> {

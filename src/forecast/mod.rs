@@ -7,6 +7,7 @@ mod calibration;
 mod carry;
 mod clock;
 pub mod dataset;
+pub mod fleet;
 mod forecaster;
 pub mod history;
 pub mod micrast;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Code, Error, Result};
 use crate::forecast::calibration::Calibration;
 use crate::forecast::clock::Clock;
+use crate::forecast::fleet::Fleet;
 use crate::forecast::forecaster::{Answer, Forecaster, Unable};
 use crate::forecast::history::History;
 use crate::forecast::micrast::{Micrast, Part};
@@ -14,11 +15,11 @@ use crate::forecast::pretrained;
 use crate::forecast::quantiles::{Quantiles, blend};
 use crate::forecast::spec::{Method, Task};
 use crate::ml::network::Network;
-use crate::trace::Kind;
 use crate::trace::time::Time;
+use crate::trace::{Kind, Trace};
 
 /// The version of the stored form, which includes the meaning of the networks' inputs.
-pub const FORMAT: i16 = 1;
+pub const FORMAT: i16 = 2;
 const QUICK_HORIZON: usize = 24;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,6 +51,10 @@ pub struct Forecast {
     pub members: Vec<(Method, f64)>,
     /// Why a simpler method answered in place of the model's own, if one did.
     pub fallback: Option<String>,
+    /// What was assumed about the data, if anything was.
+    pub note: Option<String>,
+    /// The pretrained network's own answer, which is worth keeping.
+    pretrained: Option<Quantiles>,
 }
 
 /// A model as it is stored: its description in JSON, and a safetensors file for each network.
@@ -81,15 +86,36 @@ impl Model {
 
     /// Whether a forecast from a series alone takes well under a millisecond.
     pub fn is_quick(&self) -> bool {
-        use Method::{Flexible, Knn, Pretrained, Svr};
-        let is_slow = |member: &Member| matches!(member.method, Flexible | Knn | Pretrained | Svr);
         self.task.horizon <= QUICK_HORIZON
             && self.task.kind == Kind::Metrics
-            && !self.members.iter().any(is_slow)
+            && self.members.iter().all(|member| member.method.is_quick())
+    }
+
+    /// Whether a forecast of one series also reads the others.
+    pub fn reads_fleet(&self) -> bool {
+        self.micrast().is_some_and(Micrast::reads_fleet)
+    }
+
+    /// What it reads to forecast a stored series.
+    pub fn history(&self, trace: &Trace, series: &str, origin: i64) -> Result<History> {
+        let history = History::stored(trace, &self.task, series, origin)?;
+        Ok(if self.reads_fleet() {
+            history.among(&Fleet::stored(trace, &self.task, origin)?)
+        } else {
+            history
+        })
     }
 
     pub fn forecast(&self, history: &History) -> Result<Forecast> {
         self.combine(history, |member| member.forecaster.forecast(history, &self.task))
+    }
+
+    /// The same, where only the companion has changed since an earlier one. The pretrained network does not read that.
+    pub fn revise(&self, earlier: &Forecast, history: &History) -> Result<Forecast> {
+        self.combine(history, |member| match (member.method, &earlier.pretrained) {
+            (Method::Pretrained, Some(total)) => Ok(total.clone().into()),
+            _ => member.forecaster.forecast(history, &self.task),
+        })
     }
 
     /// The forecast, from what each member answers.
@@ -109,7 +135,7 @@ impl Model {
         let floor = if never_negative { 0.0 } else { f64::NEG_INFINITY };
         forecast.total.tidy(floor);
         forecast.parts.iter_mut().for_each(|part| part.quantiles.tidy(floor));
-        Ok(forecast)
+        Ok(Forecast { note: history.note.clone(), ..forecast })
     }
 
     fn blend(&self, ask: impl Fn(&Member) -> Result<Answer, Unable>) -> Result<Forecast, Unable> {
@@ -119,7 +145,7 @@ impl Model {
                 Ok(mut answer) => {
                     answer.total.tidy(f64::NEG_INFINITY);
                     parts.append(&mut answer.parts);
-                    answers.push((member, answer.total));
+                    answers.push((member, answer));
                 }
                 Err(reason) => absence = absence.or(Some(reason)),
             }
@@ -130,17 +156,24 @@ impl Model {
             return Err(absence.unwrap_or_default());
         }
         let step =
-            |ahead: usize| blend(answers.iter().map(|(member, total)| (&total.0[ahead], member.weight)));
+            |ahead: usize| {
+                blend(answers.iter().map(|(member, answer)| {
+                    (&answer.total.0[ahead], member.weight * answer.authority(ahead))
+                }))
+            };
         let mut total = Quantiles((0..self.task.horizon).map(step).collect());
         self.calibration.apply(&mut total);
         let weight: f64 = answers.iter().map(|(member, _)| member.weight).sum();
         let members = answers.iter().map(|(member, _)| (member.method, member.weight / weight)).collect();
+        let pretrained = answers.into_iter().find(|(member, _)| member.method == Method::Pretrained);
         Ok(Forecast {
             total,
             parts,
             method: self.method,
             members,
             fallback: absence.or_else(|| self.shortfall.clone()),
+            note: None,
+            pretrained: pretrained.map(|(_, answer)| answer.total),
         })
     }
 
@@ -158,6 +191,8 @@ impl Model {
             method: Method::Naive,
             members: vec![(Method::Naive, 1.0)],
             fallback: Some(reason),
+            note: None,
+            pretrained: None,
         })
     }
 

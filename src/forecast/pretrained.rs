@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
-use std::time::SystemTime;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -12,11 +12,13 @@ use crate::forecast::history::History;
 use crate::forecast::quantiles::{LEVELS, Quantiles};
 use crate::forecast::spec::Task;
 use crate::ml::network::chronos::{Chronos, FILES, Variate};
+use crate::trace::load::Measure;
 use crate::trace::series::{Grid, Series};
 use crate::trace::time::HOUR;
 
 /// With fewer observed steps than this, it has nothing to go by that a baseline lacks.
 pub const LEAST_OBSERVED: usize = 8;
+const RETRY: Duration = Duration::from_secs(10);
 /// More threads gain little on matrices this small.
 static THREADS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(4));
@@ -54,22 +56,21 @@ pub fn is_present() -> bool {
 }
 
 pub fn network() -> Result<&'static Chronos, Unable> {
-    /// Why the files could not be read, and when they were written. They are read again only if that changes.
-    static FAILURE: Mutex<Option<(Unable, [Option<SystemTime>; 2])>> = Mutex::new(None);
+    /// Why the files could not be read, and when. Reading is too slow to try again for every forecast.
+    static FAILURE: Mutex<Option<(Unable, Instant)>> = Mutex::new(None);
     if let Some(network) = NETWORK.get() {
         return Ok(network);
     }
     let folder = FOLDER.get().filter(|_| is_present());
     let folder = folder.ok_or("the pretrained weights are absent: fetch them with `tracecast weights`")?;
-    let written = FILES.map(|file| folder.join(file).metadata().and_then(|file| file.modified()).ok());
     let mut failure = FAILURE.lock();
-    if NETWORK.get().is_none() && failure.as_ref().is_none_or(|(_, then)| *then != written) {
+    if NETWORK.get().is_none() && failure.as_ref().is_none_or(|(_, then)| then.elapsed() > RETRY) {
         *failure = Chronos::load(folder).map(|network| _ = NETWORK.set(network)).err().map(|error| {
             let remedy = "fetch them again with `tracecast weights`";
-            (format!("the pretrained weights cannot be read ({error}): {remedy}"), written)
+            (format!("the pretrained weights cannot be read ({error}): {remedy}"), Instant::now())
         });
     }
-    NETWORK.get().ok_or_else(|| failure.clone().unwrap_or_default().0)
+    NETWORK.get().ok_or_else(|| failure.clone().map(|(reason, _)| reason).unwrap_or_default())
 }
 
 /// The network, if it can take on a task.
@@ -102,9 +103,15 @@ pub fn forecast(histories: &[&History], task: &Task) -> Vec<Result<Quantiles, Un
     let outputs = network.predict(&groups, task.horizon, threads);
     let columns = LEVELS.map(|level| network.layout.quantiles.partition_point(|&known| known < level));
     let answer = |group: usize| {
-        Quantiles(outputs[group].iter().map(|step| columns.map(|column| step[column])).collect())
+        let unsquash = |value: f64| if is_squashed(task) { value * value.abs() } else { value };
+        Quantiles(outputs[group].iter().map(|step| columns.map(|column| unsquash(step[column]))).collect())
     };
     verdicts.into_iter().map(|verdict| verdict.map(answer)).collect()
+}
+
+/// Arrivals are sums with rare huge bursts, which would set the network's scale. Their roots do not.
+fn is_squashed(task: &Task) -> bool {
+    task.measure() == Some(Measure::Arrivals)
 }
 
 fn variates(history: &History, task: &Task) -> Vec<Variate> {
@@ -114,5 +121,13 @@ fn variates(history: &History, task: &Task) -> Vec<Variate> {
         past: series.map_or_else(Vec::new, |series| series.on(grid).iter().collect()),
         future: Vec::new(),
     };
-    (0..=task.inputs.len()).map(|channel| variate(history.channels.0.get(channel))).collect()
+    let mut variates: Vec<_> =
+        (0..=task.inputs.len()).map(|channel| variate(history.channels.0.get(channel))).collect();
+    let target = &mut variates[0].past;
+    if is_squashed(task) {
+        target.iter_mut().flatten().for_each(|value| *value = value.abs().sqrt().copysign(*value));
+    } else if let Some((last, present)) = target.last_mut().zip(history.present(task)) {
+        *last = Some(present);
+    }
+    variates
 }

@@ -7,6 +7,7 @@ use crate::error::{Result, listed, quoted, refuse};
 use crate::extraction::segments::{self, Segment, Selector};
 use crate::extraction::{sample, window};
 use crate::ml::network::Cell;
+use crate::trace::load::Measure;
 use crate::trace::records::{Content, KNOWN_AT_SUBMIT, KNOWN_LATER};
 use crate::trace::time::{Seconds, Time, Zone};
 use crate::trace::{Data, Kind, Target, Trace};
@@ -133,6 +134,11 @@ pub struct Task {
 }
 
 impl Task {
+    /// What it measures, if it is of a job log.
+    pub fn measure(&self) -> Option<Measure> {
+        self.target.load().ok().filter(|_| self.kind == Kind::Jobs).map(|load| load.measure)
+    }
+
     /// The target, then the inputs.
     pub fn channels(&self) -> impl Iterator<Item = Target> {
         let input = |name: &String| Target { name: name.clone(), resource: self.target.resource.clone() };

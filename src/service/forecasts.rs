@@ -13,6 +13,7 @@ use super::catalog::{Identity, Served, Snapshot};
 use super::clock::Clock;
 use super::compute;
 use crate::error::{Error, Result};
+use crate::forecast::fleet::Fleet;
 use crate::forecast::history::History;
 use crate::forecast::model::Forecast;
 use crate::forecast::quantiles::Step;
@@ -22,6 +23,8 @@ use crate::trace::Data;
 use crate::trace::series::floor;
 
 const CACHE_BYTES: u64 = 128 << 20;
+/// Each takes up to a megabyte.
+const MOST_FLEETS: usize = 32;
 /// How many forecasts of one model are kept from each step. The series of a larger fleet take turns.
 const KEPT_A_STEP: usize = 100;
 /// The steps of kept forecasts that may wait for the database.
@@ -35,17 +38,17 @@ pub struct Made {
     last: Option<f64>,
     /// The latest revision of the trace that it is known to be right for.
     revision: AtomicI32,
-    /// A hash of all that it read. A job log's forecast also reads records, so it has none.
-    inputs: Option<u64>,
+    /// Hashes of the series and of its companion. A job log's forecast also reads records, so it has none.
+    inputs: Option<[u64; 2]>,
     kept: AtomicBool,
 }
 
 impl Made {
-    pub fn new(served: &Served, history: &History) -> Self {
+    pub fn new(history: &History, forecast: Result<Forecast>) -> Self {
         Self {
             origin: history.origin,
             data_end: history.channels.grid().end(),
-            forecast: served.model.forecast(history),
+            forecast,
             last: history.channels.target().values().next_back(),
             revision: AtomicI32::default(),
             inputs: None,
@@ -62,16 +65,17 @@ impl Made {
     }
 }
 
-fn hash_of(history: &History) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    history.channels.grid().start.hash(&mut hasher);
-    history
-        .channels
-        .0
-        .iter()
-        .flat_map(|series| series.iter())
-        .for_each(|value| value.map_or(u64::MAX, f64::to_bits).hash(&mut hasher));
-    hasher.finish()
+fn hashes_of(history: &History) -> [u64; 2] {
+    let hash = |values: &mut dyn Iterator<Item = Option<f64>>| {
+        let mut hasher = DefaultHasher::new();
+        history.channels.grid().start.hash(&mut hasher);
+        values.for_each(|value| value.map_or(u64::MAX, f64::to_bits).hash(&mut hasher));
+        hasher.finish()
+    };
+    [
+        hash(&mut history.channels.0.iter().flat_map(|series| series.iter())),
+        hash(&mut history.companion.iter().flat_map(|found| found.values.into_iter().chain(found.range))),
+    ]
 }
 
 type Key = (Identity, String);
@@ -82,7 +86,7 @@ struct Size;
 impl Weighter<Key, Arc<Made>> for Size {
     fn weight(&self, (_, series): &Key, made: &Arc<Made>) -> u64 {
         let steps =
-            made.forecast.as_ref().map_or(0, |forecast| forecast.total.0.len() * (1 + forecast.parts.len()));
+            made.forecast.as_ref().map_or(0, |forecast| forecast.total.0.len() * (2 + forecast.parts.len()));
         (512 + series.len() + steps * size_of::<Step>()) as u64
     }
 }
@@ -90,6 +94,8 @@ impl Weighter<Key, Arc<Made>> for Size {
 pub struct Forecasts {
     clock: Clock,
     latest: Cache<Key, Arc<Made>, Size>,
+    /// By model, revision and origin. Every series that is forecast from one origin reads the same.
+    fleets: Cache<(Identity, i32, i64), Arc<Fleet>>,
     /// For forecasts that a caller waits for. More at once than the cores can run would only slow each other down.
     turns: Arc<Semaphore>,
     /// Served forecasts on their way to the database, each with its model's id.
@@ -101,6 +107,7 @@ impl Forecasts {
         Self {
             clock,
             latest: Cache::with_weighter(10_000, CACHE_BYTES, Size),
+            fleets: Cache::new(MOST_FLEETS),
             turns: Arc::new(Semaphore::new(2 * std::thread::available_parallelism().map_or(1, usize::from))),
             waiting: Mutex::default(),
         }
@@ -116,21 +123,46 @@ impl Forecasts {
         self.latest.get(&(served.identity.clone(), series.into()))
     }
 
-    /// Runs the model only if the series' own history has changed, which most appends to a fleet leave as it was.
+    /// What a model reads of a trace's other series, unless that has yet to be worked out.
+    pub fn fleet_at_hand(&self, served: &Served, snapshot: &Snapshot, origin: i64) -> Option<Arc<Fleet>> {
+        if !served.model.reads_fleet() {
+            return Some(Arc::default());
+        }
+        self.fleets.get(&(served.identity.clone(), snapshot.head.revision, origin))
+    }
+
+    pub fn fleet(&self, served: &Served, snapshot: &Snapshot, origin: i64) -> Result<Arc<Fleet>> {
+        let key = || (served.identity.clone(), snapshot.head.revision, origin);
+        let read = || Fleet::stored(&snapshot.trace, &served.model.task, origin).map(Arc::new);
+        self.fleet_at_hand(served, snapshot, origin)
+            .map_or_else(|| self.fleets.get_or_insert_with(&key(), read), Ok)
+    }
+
+    /// Runs the model only if what it reads has changed, which most appends to a fleet leave as it was.
     pub fn make(&self, served: &Served, snapshot: &Snapshot, series: &str, origin: i64) -> Result<Arc<Made>> {
         let (task, latest) = (&served.model.task, self.latest(served, series));
         let rival = latest.as_ref().filter(|made| made.origin == origin);
         if let Some(made) = rival.filter(|made| made.is_for(snapshot)) {
             return Ok(made.clone());
         }
-        let history = History::stored(&snapshot.trace, task, series, origin)?;
-        let inputs = history.log.is_none().then(|| hash_of(&history));
+        let history = History::stored(&snapshot.trace, task, series, origin)?
+            .among(&*self.fleet(served, snapshot, origin)?);
+        let inputs = history.log.is_none().then(|| hashes_of(&history));
         if let Some(made) = rival.filter(|made| inputs.is_some() && made.inputs == inputs) {
             made.revision.fetch_max(snapshot.head.revision, Relaxed);
             return Ok(made.clone());
         }
-        let made =
-            Arc::new(Made { revision: snapshot.head.revision.into(), inputs, ..Made::new(served, &history) });
+        let is_same_series =
+            |made: &&Arc<Made>| made.inputs.zip(inputs).is_some_and(|(then, now)| then[0] == now[0]);
+        let forecast = match rival.filter(is_same_series).map(|made| &made.forecast) {
+            Some(Ok(earlier)) => served.model.revise(earlier, &history),
+            _ => served.model.forecast(&history),
+        };
+        let made = Arc::new(Made {
+            revision: snapshot.head.revision.into(),
+            inputs,
+            ..Made::new(&history, forecast)
+        });
         if (latest.map_or(i64::MIN, |made| made.origin)..=self.clock.now() + task.step).contains(&origin) {
             self.latest.insert((served.identity.clone(), series.into()), made.clone());
         }

@@ -10,7 +10,7 @@ use crate::forecast::history::Channels;
 use crate::forecast::spec::Task;
 use crate::trace::import::{self, Format, LARGEST, Options};
 use crate::trace::records::CANONICAL;
-use crate::trace::series::Series;
+use crate::trace::series::{Grid, Series, floor};
 use crate::trace::time::{Text, Time};
 use crate::trace::{Kind, Trace};
 
@@ -28,6 +28,10 @@ pub struct InlineHistory {
 }
 
 impl InlineHistory {
+    pub fn grid(&self, task: &Task) -> Grid {
+        Grid { start: floor(self.start.0, task.step), step: task.step, len: self.values.len() }
+    }
+
     pub fn channels(&self, task: &Task) -> Result<Channels> {
         if let Some(name) = self.inputs.keys().find(|name| !task.inputs.contains(name)) {
             refuse!(

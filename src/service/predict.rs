@@ -126,9 +126,14 @@ impl Service {
             }
             (Some(Names::Many(names)), _) => names,
             (None, true) => trace.series_names().into_iter().map(String::from).collect(),
-            (_, false) if call.is_quick() => return call.inline()?.body("", format, now),
+            (_, false) if call.is_quick(&self.forecasts) => {
+                return call.inline(&self.forecasts)?.body("", format, now);
+            }
             (_, false) if is_inline => {
-                return self.forecasts.in_turn(move |_| call.inline()?.body("", format, now)).await;
+                return self
+                    .forecasts
+                    .in_turn(move |forecasts| call.inline(forecasts)?.body("", format, now))
+                    .await;
             }
             (None, _) => return self.one(&call, trace.pick_series(None)?, format).await,
             (Some(Names::One(name)), _) => {
@@ -215,10 +220,13 @@ impl Service {
 impl Call {
     /// Whether it is inline data that is better forecast at once. Handing it to another thread would take
     /// as long, and can leave it waiting behind a training job.
-    fn is_quick(&self) -> bool {
-        let is_short =
-            |history: &InlineHistory| history.values.len() <= QUICK_STEPS && history.inputs.is_empty();
-        self.request.history.as_ref().is_some_and(is_short) && self.served.model.is_quick()
+    fn is_quick(&self, forecasts: &Forecasts) -> bool {
+        let Some(history) = &self.request.history else { return false };
+        let origin = self.origin_after(history.grid(&self.served.model.task).end());
+        history.values.len() <= QUICK_STEPS
+            && history.inputs.is_empty()
+            && self.served.model.is_quick()
+            && forecasts.fleet_at_hand(&self.served, &self.snapshot, origin).is_some()
     }
 
     fn origin_after(&self, data_end: i64) -> i64 {
@@ -247,14 +255,21 @@ impl Call {
         Rendered::new(&self.served, &made, &self.levels)
     }
 
-    fn inline(&self) -> Result<Rendered> {
+    fn inline(&self, forecasts: &Forecasts) -> Result<Rendered> {
         let (task, stored) = (&self.served.model.task, &self.snapshot.trace);
-        let render =
-            |history: &History| Rendered::new(&self.served, &Made::new(&self.served, history), &self.levels);
+        let render = |history: &History| {
+            Rendered::new(
+                &self.served,
+                &Made::new(history, self.served.model.forecast(history)),
+                &self.levels,
+            )
+        };
         match (&self.request.history, &self.request.records) {
             (Some(history), None) => {
-                let channels = history.channels(task)?;
-                render(&History::inline(&channels, self.origin_after(channels.grid().end())))
+                let (channels, origin) =
+                    (history.channels(task)?, self.origin_after(history.grid(task).end()));
+                let fleet = forecasts.fleet(&self.served, &self.snapshot, origin)?;
+                render(&History::inline(&channels, origin).among(&fleet))
             }
             (None, Some(records)) => {
                 let trace = inline::trace_of(records, stored, task, self.request.at)?;

@@ -43,6 +43,9 @@ pub struct Reply {
     pub members: BTreeMap<Method, f64>,
     /// Why a simpler method answered in place of the model, if one did.
     pub fallback: Option<String>,
+    /// What was assumed about the data. Absent if nothing was.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     /// From the end of the data used to now.
     pub data_age_seconds: i64,
 }
@@ -86,7 +89,7 @@ impl Levels {
 
 impl Reply {
     pub fn new(active: Option<&Active>, start: i64, step: i64, forecast: &Forecast, levels: &Levels) -> Self {
-        let Forecast { total, parts, method, members, fallback } = forecast;
+        let Forecast { total, parts, method, members, fallback, note, .. } = forecast;
         let share = |ahead: usize| {
             apportion(
                 total.0[ahead][MEDIAN],
@@ -114,6 +117,7 @@ impl Reply {
             method: *method,
             members: members.iter().copied().collect(),
             fallback: fallback.clone(),
+            note: note.clone(),
             data_age_seconds: 0,
         }
     }

@@ -11,7 +11,6 @@ use crate::trace::load::{Load, LoadSum, Measure};
 use crate::trace::merge::RecordRules;
 use crate::trace::records::{self, Content, PROCESSORS, RUN_TIME, Records, WAIT_TIME};
 use crate::trace::series::{Grid, Series};
-use crate::trace::time::WEEK;
 use crate::trace::timeline::{Timeline, times};
 
 #[derive(Debug, Clone, Default)]
@@ -19,6 +18,7 @@ pub struct JobLog {
     timeline: Timeline,
     coverage: Coverage,
     columns: BTreeMap<String, Content>,
+    had_open: bool,
 }
 
 impl JobLog {
@@ -26,6 +26,8 @@ impl JobLog {
     pub fn upsert(&mut self, blocks: &[RecordBatch], named: &[String], since: Option<i64>, as_of: i64) {
         self.timeline.upsert::<RecordRules>(blocks, as_of);
         self.coverage.add(since, blocks.first().map(|block| times(block)[0]), as_of);
+        let has_open = |records: Records| records.rows().any(|row| records.life(row).open);
+        self.had_open = self.had_open || blocks.iter().map(Records::new).any(has_open);
         // A start or end column counts even while it is empty, which means "not yet".
         let named = named.iter().filter(|name| ["start", "end"].contains(&name.as_str()));
         self.columns.extend(named.map(|name| (name.clone(), Content::Time)));
@@ -52,6 +54,11 @@ impl JobLog {
 
     pub fn columns(&self) -> &BTreeMap<String, Content> {
         &self.columns
+    }
+
+    /// Whether its records have ends, and no upload has ever had one that was queued or running.
+    pub fn is_of_finished_jobs(&self) -> bool {
+        self.columns.contains_key("end") && !self.had_open
     }
 
     /// The numeric attributes of the records. Identifiers are labels, so never among them.
@@ -137,35 +144,5 @@ impl JobLog {
         let covered = |index| self.coverage.covers(grid.time(index)..grid.time(index + 1));
         let values = sum.finish().enumerate().map(|(index, value)| covered(index).then_some(value));
         Series::new(grid.start, grid.step, values)
-    }
-
-    /// For a log of finished jobs only, when it begins to understate the load: jobs that were still
-    /// running at its export are absent, and they would reach back about as far as long jobs last.
-    pub fn understated_from(&self, measure: Measure, as_of: i64) -> Option<i64> {
-        if !self.columns.contains_key("end") {
-            return None;
-        }
-        let (mut lives, mut last_end) = (Vec::new(), i64::MIN);
-        for records in self.touching(as_of - 4 * WEEK..i64::MAX) {
-            let sizes = records.number(PROCESSORS);
-            for row in records.rows() {
-                let life = records.life(row);
-                if life.open {
-                    return None;
-                }
-                let Some(end) = life.end else { continue };
-                last_end = last_end.max(end);
-                let held = if measure == Measure::Arrivals { 1 } else { end - life.submit };
-                lives.push((end - life.submit, sizes.get(row).unwrap_or(1.0) * held as f64));
-            }
-        }
-        lives.sort_unstable_by_key(|&(length, _)| length);
-        let mut remaining = 0.9 * lives.iter().map(|(_, weight)| weight).sum::<f64>();
-        let (long, _) = lives.into_iter().find(|(_, weight)| {
-            remaining -= weight;
-            remaining <= 0.0
-        })?;
-        let tail = long.min(WEEK).min((as_of - self.start()?) / 10);
-        Some(last_end.max(as_of) - tail).filter(|&from| from < as_of)
     }
 }

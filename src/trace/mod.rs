@@ -15,6 +15,7 @@ pub mod records;
 pub mod retention;
 pub mod series;
 pub mod synthetic;
+pub mod tail;
 pub mod time;
 mod timeline;
 
@@ -273,7 +274,7 @@ impl Trace {
 
     /// A warning, if this is a log of finished jobs only whose end understates the load.
     pub fn tail_note(&self) -> Option<String> {
-        let from = time::Time(self.log()?.understated_from(Measure::Demand, self.as_of)?);
+        let from = time::Time(tail::understated_from(self, Measure::Demand)?);
         Some(format!(
             "the log has finished jobs only, so it understates the load from about {from}; training leaves that out"
         ))

@@ -56,9 +56,11 @@ pub fn chart(quantity: &str, history: &Value, forecast: &Value) -> Chart {
         .divided_at(start as f64 - number(&forecast["step"]) / 2.0)
 }
 
-/// Why a simpler method answered, if one did.
-pub fn fallback(forecast: &Value) -> Option<String> {
-    Some(format!("a simpler method answered, because {}", forecast["fallback"].as_str()?))
+/// Why a simpler method answered, and what was assumed about the data.
+pub fn notes(forecast: &Value) -> impl Iterator<Item = String> {
+    let fallback =
+        forecast["fallback"].as_str().map(|reason| format!("a simpler method answered, because {reason}"));
+    fallback.into_iter().chain(forecast["note"].as_str().map(String::from))
 }
 
 /// A row for each step.

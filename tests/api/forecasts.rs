@@ -128,3 +128,26 @@ fn fleet_model_serves_stored_and_unseen_series_and_labels_its_fallbacks() {
     let second = server.predict(json!({"model": "fleet", "series": "vm1"}));
     assert_eq!((&second["version"], &second["method"]), (&json!(2), &json!("seasonal-naive")));
 }
+
+#[test]
+fn forecast_follows_late_samples_of_the_series_that_move_with_it() {
+    let value = |worker: i64, step: i64| 100 * (step / 17 % 3) + (step * step * worker + worker) % 31;
+    let rows = |workers: std::ops::Range<i64>, steps: std::ops::Range<i64>| {
+        let row = |worker, step| format!("{},w{worker},{}\n", T0 + 300 * step, value(worker, step));
+        let rows = workers.flat_map(|worker| steps.clone().map(move |step| row(worker, step)));
+        "timestamp,series,value\n".to_owned() + &rows.collect::<String>()
+    };
+    let server = Server::start();
+    server.learn("pool", &rows(1..6, 0..300), json!({"method": "micrast", "batches": 80}));
+    let values: Vec<_> = (0..=300).map(|step| value(1, step)).collect();
+    let after = |workers| {
+        server.send("/traces/pool/records", rows(workers, 300..301)).expect(200);
+        let stored = server.predict(json!({"model": "pool", "series": "w1"}));
+        assert_eq!(
+            server.predict(json!({"model": "pool", "history": {"start": T0, "values": values}})),
+            stored
+        );
+        stored
+    };
+    assert_ne!(after(1..2)["point"], after(2..6)["point"]);
+}

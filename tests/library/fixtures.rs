@@ -69,9 +69,7 @@ pub fn train_briefly(trace: &Trace, mut spec: Value) -> (Model, Report) {
 }
 
 pub fn forecast(model: &Model, trace: &Trace, origin: i64) -> Forecast {
-    model
-        .forecast(&History::stored(trace, &model.task, trace.pick_series(None).unwrap(), origin).unwrap())
-        .unwrap()
+    model.forecast(&model.history(trace, trace.pick_series(None).unwrap(), origin).unwrap()).unwrap()
 }
 
 /// Forecasts from the end of values that start at `T0`, where NaN is missing.

@@ -50,6 +50,8 @@ pub struct Carried {
     pub target: f64,
     /// Still running if the jobs now running all reach their requested time.
     pub by_limits: f64,
+    /// What the target counted at the origin itself.
+    pub present: f64,
 }
 
 /// Durations as the network sees them. Anything well past the horizon is the same.
@@ -189,9 +191,13 @@ fn add_up<'a>(
             .map(|measure| LoadSum::new(measure, grid));
         segments
     ];
+    let mut present = vec![0.0; segments];
     for (cohort, outputs) in moment.cohorts.iter().zip(outputs) {
         let [held, running, by_limits] = &mut sums[cohort.entry.segment];
         let started = cohort.entry.started_before(origin);
+        if started.is_some() || measure == Measure::Demand {
+            present[cohort.entry.segment] += cohort.amount;
+        }
         for (&start, &end) in outputs.iter().zip(&outputs[LEVELS.len()..]) {
             let start = started.unwrap_or_else(|| origin + ruler.decode(start));
             let life = Life {
@@ -206,17 +212,18 @@ fn add_up<'a>(
         let end = started.zip(cohort.entry.limit).map(|(start, limit)| start.saturating_add(limit as i64));
         by_limits.add(Life { submit: origin, start: started, end, open: true }, cohort.amount);
     }
-    let steps = |[held, running, by_limits]: [LoadSum; 3]| {
+    let steps = |([held, running, by_limits], present): ([LoadSum; 3], f64)| {
         let steps = held.finish().zip(running.finish()).zip(by_limits.finish());
         let step = |((held, running), by_limits)| Carried {
             held,
             running,
             by_limits,
+            present,
             target: if measure == Measure::Usage { running } else { held },
         };
         steps.map(step).collect()
     };
-    sums.into_iter().map(steps).collect()
+    sums.into_iter().zip(present).map(steps).collect()
 }
 
 pub fn is_any(carried: &[Carried]) -> bool {
@@ -232,6 +239,7 @@ pub fn total(segments: &[Vec<Carried>]) -> Vec<Carried> {
         running: sum(ahead, |step| step.running),
         target: sum(ahead, |step| step.target),
         by_limits: sum(ahead, |step| step.by_limits),
+        present: sum(ahead, |step| step.present),
     };
     (0..segments[0].len()).map(step).collect()
 }

@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::cycle::Cycle;
+use super::fleet;
 use super::frame::{Frame, LONG};
 use super::season::{self, Season};
 use crate::forecast::carry::{self, Carried};
 use crate::forecast::clock::Clock;
+use crate::forecast::fleet::Companion;
 use crate::forecast::history::{Past, WINDOW};
 use crate::forecast::quantiles::LEVELS;
 use crate::forecast::spec::Task;
@@ -15,7 +17,7 @@ use crate::ml::stats;
 use crate::trace::time::{DAY, WEEK};
 
 /// The cell reads the window in patches of this many steps.
-const PATCH: usize = 8;
+pub const PATCH: usize = 8;
 const CONTEXT: usize = 20;
 const STEP: usize = 28;
 const CARRIED: usize = 6;
@@ -26,6 +28,7 @@ pub struct View<'a> {
     pub target: Past<'a>,
     pub inputs: Vec<Option<Past<'a>>>,
     pub carried: Option<&'a [Carried]>,
+    pub companion: Option<&'a Companion>,
     /// Whether the series is a segment's share of a total.
     pub is_part: bool,
 }
@@ -41,6 +44,11 @@ pub struct Features {
     /// Whether the day of the week is an input. It takes several weeks to learn rather than memorise.
     pub weekdays: bool,
     pub carry_over: bool,
+    /// Whether a job log's load is given relative to what is held at the origin, and not to the last step's mean.
+    #[serde(default)]
+    pub from_present: bool,
+    #[serde(default)]
+    pub fleet: bool,
 }
 
 impl Features {
@@ -50,7 +58,7 @@ impl Features {
             patches: WINDOW as usize / PATCH,
             patch: (1 + PATCH) * task.channels().count(),
             hidden,
-            context: PATCH + CONTEXT,
+            context: PATCH + CONTEXT + if self.fleet { fleet::INPUTS } else { 0 },
             horizon: task.horizon,
             step: STEP + if self.carry_over { CARRIED } else { 0 },
             head,
@@ -60,9 +68,12 @@ impl Features {
 
     /// `None` if nothing in the window was observed.
     pub fn encode(self, view: &View, task: &Task) -> Option<Encoded> {
-        let (past, frame, clock) = (view.target, Frame::of(view.target)?, Clock::new(task, view.origin));
+        let (past, mut frame, clock) = (view.target, Frame::of(view.target)?, Clock::new(task, view.origin));
         if frame.scale == 0.0 || !view.carried.is_some_and(carry::is_any) && clock.resting(past).is_some() {
             return Some(Encoded::Flat(frame.centre));
+        }
+        if let Some(carried) = view.carried.filter(|_| self.from_present) {
+            frame.centre = carried[0].present;
         }
         let mut row = Vec::with_capacity(256 + (STEP + CARRIED) * task.horizon);
         let inputs = view.inputs.iter().map(|input| input.and_then(|past| Some((past, Frame::of(past)?))));
@@ -74,7 +85,9 @@ impl Features {
         row.extend(&patch(channels[0], 1)[..PATCH]);
         let context = context(view, frame, &cycle, task.horizon as i64);
         row.extend(context);
-
+        if self.fleet {
+            row.extend(fleet::inputs(past, view.companion, frame));
+        }
         let seasons = [(DAY, 7), (WEEK, 4)].map(|(period, count)| {
             let mut season = Season::new(past, &clock, period, count);
             (0..task.horizon as i64).map(|ahead| season.features(ahead, frame)).collect::<Vec<_>>()

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 use super::features::Features;
 use super::lessons::Lessons;
 use super::regimen::{self, Phase, Regimen};
-use super::{HABIT, MEMBERS, Micrast, adds_up, measure};
+use super::{HABIT, MEMBERS, Micrast, adds_up};
 use crate::error::Result;
-use crate::forecast::carry;
 use crate::forecast::dataset::Dataset;
 use crate::forecast::quantiles::{LEVELS, pinball};
 use crate::forecast::segments::{self, Division};
 use crate::forecast::spec::{Method, Spec};
+use crate::forecast::{carry, fleet};
 use crate::ml::network::{Committee, Device, Examples, Pool, Schedule};
 use crate::ml::rng;
 use crate::progress::Share;
@@ -23,10 +23,12 @@ impl Micrast {
     pub fn fit(spec: &Spec, training: &Dataset, validation: &Dataset, share: Share) -> Result<Self> {
         let segmentation = segments::find(spec, training, share.part(0.05))?;
         let count = segmentation.segments.len();
-        let arrivals = measure(training.task) == Some(Measure::Arrivals);
+        let arrivals = training.task.measure() == Some(Measure::Arrivals);
         let features = Features {
             weekdays: training.end - training.start() >= 4 * WEEK,
             carry_over: training.log().is_some() && !arrivals && spec.carry_over.unwrap_or(true),
+            from_present: true,
+            fleet: training.series.len() >= fleet::LEAST_SERIES && spec.method != Method::Rnn,
         };
         let shape = features.shape(training.task, spec.cell, regimen::units(training));
         let untrained = Self {

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::extraction::sample;
 use crate::forecast::carry::{self, Carried};
 use crate::forecast::dataset::Dataset;
+use crate::forecast::fleet::{self, Companion};
 use crate::forecast::history::{Channels, Past, WINDOW, lookback};
 use crate::forecast::segments::{self, Division};
 use crate::forecast::spec::Task;
@@ -57,6 +58,7 @@ struct Pick<'a> {
     /// The segment, if the series is a part of a job log.
     part: Option<usize>,
     carried: Option<&'a [Carried]>,
+    companion: Option<&'a Companion>,
     freshness: f64,
 }
 
@@ -90,11 +92,13 @@ impl Micrast {
         let carried =
             division.map(|division| self.carried(division, data.task)).transpose()?.unwrap_or_default();
         let totals: Vec<_> = carried.iter().map(|segments| carry::total(segments)).collect();
+        let companions = if self.reads_fleet() { fleet::companions(data, origins) } else { Vec::new() };
         let wholes = origins.iter().enumerate().map(|(index, &(series, origin))| Pick {
             channels: &data.series[series].1,
             origin,
             part: None,
             carried: totals.get(index).map(Vec::as_slice),
+            companion: companions.get(index).and_then(Option::as_ref),
             freshness: data.freshness(origin),
         });
         let mut picks: Vec<_> = wholes.collect();
@@ -108,6 +112,7 @@ impl Micrast {
                     origin,
                     part: Some(part),
                     carried,
+                    companion: None,
                     freshness: data.freshness(origin),
                 }
             }));
@@ -148,6 +153,7 @@ impl Micrast {
                 origin: grid.time(step),
                 part: None,
                 carried: None,
+                companion: None,
                 freshness: 1.0,
             };
             origins.take(PER_VARIANT).filter_map(|step| self.draw(pick(step), task, &mut rng)).collect()
@@ -161,7 +167,7 @@ impl Micrast {
 
     fn draw(
         &self,
-        Pick { channels, origin, part, carried, freshness }: Pick,
+        Pick { channels, origin, part, carried, companion, freshness }: Pick,
         task: &Task,
         rng: &mut Rng,
     ) -> Option<Drawn> {
@@ -178,7 +184,19 @@ impl Micrast {
         let input = |index| channels.0.get(index).filter(|_| !rng.random_bool(ABSENT_INPUT)).map(past);
         let inputs = (1..=task.inputs.len()).map(input).collect();
         let carried = carried.filter(|_| late == 0 && !rng.random_bool(ABSENT_INPUT / 2.0));
-        let view = View { origin, target: past(channels.target()), inputs, carried, is_part: part.is_some() };
+        let mut companion = companion.filter(|_| !rng.random_bool(ABSENT_INPUT)).cloned();
+        // A fleet's samples do not arrive together.
+        if let Some(companion) = companion.as_mut().filter(|_| rng.random_bool(LATE_DATA)) {
+            companion.values[0] = None;
+        }
+        let view = View {
+            origin,
+            target: past(channels.target()),
+            inputs,
+            carried,
+            companion: companion.as_ref(),
+            is_part: part.is_some(),
+        };
         let Encoded::Row(frame, row) = self.features.encode(&view, task)? else { return None };
         let segment = part.or_else(|| {
             segments::match_window(&self.segmentation, task, channels.target(), origin)

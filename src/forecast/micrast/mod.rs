@@ -3,6 +3,7 @@
 mod cycle;
 mod features;
 mod fit;
+mod fleet;
 mod frame;
 mod lessons;
 mod profile;
@@ -24,7 +25,6 @@ use crate::forecast::quantiles::{DECILES, Quantiles, Step, blend, centre};
 use crate::forecast::segments::{self, Division};
 use crate::forecast::spec::Task;
 use crate::ml::network::{Committee, Device, Network, Shape};
-use crate::trace::Kind;
 use crate::trace::load::Measure;
 use features::{Encoded, Features, View};
 pub use summary::Summary;
@@ -80,8 +80,10 @@ impl Micrast {
         let (origin, grid) = (history.origin, history.channels.grid().last(lookback(task.step)));
         // What was queued or running is known only where the data reaches the origin.
         let origins = Some(origin).filter(|_| self.carry.is_some() && origin == grid.end());
-        let division =
-            history.log.map(|log| segments::divide(log, &self.segmentation, task, grid, origins.as_slice()));
+        let division = history
+            .log
+            .as_ref()
+            .map(|log| segments::divide(log, &self.segmentation, task, grid, origins.as_slice()));
         let division = division.transpose().map_err(|error| error.detail)?;
         let carried = division
             .as_ref()
@@ -93,8 +95,14 @@ impl Micrast {
         let has_own = |found: &Match| found.matched && self.tuned[found.segment];
         let run = |found: Option<Match>, channels: &Channels, carried: Option<&[Carried]>, is_part| {
             let inputs = channels.0[1..].iter().map(|input| Some(Past::new(input, origin))).collect();
-            let view =
-                View { origin, target: Past::new(channels.target(), origin), inputs, carried, is_part };
+            let view = View {
+                origin,
+                target: Past::new(channels.target(), origin),
+                inputs,
+                carried,
+                companion: history.companion.as_ref(),
+                is_part,
+            };
             let network = found.filter(has_own).map_or(&self.shared, |found| &self.own[found.segment]);
             Ok::<_, Unable>(match self.features.encode(&view, task).ok_or("nothing was observed lately")? {
                 Encoded::Flat(value) => Quantiles::constant(value, task.horizon),
@@ -113,10 +121,12 @@ impl Micrast {
         let found = segments::match_window(&self.segmentation, task, history.channels.target(), origin);
         let total = run(found, &history.channels, carried.as_deref().map(carry::total).as_deref(), false)?;
         let total = self.with_habit(total, history, task);
+        let from_present = self.features.from_present && carried.is_some();
         let Some(division) = division.filter(|_| self.segments() > 1) else {
             return Ok(Answer {
                 parts: found.map(|found| part(found, total.clone())).into_iter().collect(),
                 total,
+                from_present,
             });
         };
         let mut parts = Vec::new();
@@ -125,7 +135,15 @@ impl Micrast {
             let carried = carried.as_ref().map(|segments| segments[index].as_slice());
             parts.push(part(found, run(Some(found), &group.channels, carried, true)?));
         }
-        Ok(Answer { total: if adds_up(task) { reconcile(total, &parts) } else { total }, parts })
+        Ok(Answer {
+            total: if adds_up(task) { reconcile(total, &parts) } else { total },
+            parts,
+            from_present,
+        })
+    }
+
+    pub fn reads_fleet(&self) -> bool {
+        self.features.fleet
     }
 
     fn with_habit(&self, mut total: Quantiles, history: &History, task: &Task) -> Quantiles {
@@ -177,14 +195,9 @@ impl Micrast {
     }
 }
 
-/// What a job log's task measures.
-fn measure(task: &Task) -> Option<Measure> {
-    task.target.load().ok().filter(|_| task.kind == Kind::Jobs).map(|load| load.measure)
-}
-
 /// Running jobs compete for one machine and arrivals come in bursts, so only demand is well told by its parts.
 fn adds_up(task: &Task) -> bool {
-    measure(task) == Some(Measure::Demand)
+    task.measure() == Some(Measure::Demand)
 }
 
 /// Quantiles do not add up, so the total keeps its own spread, and moves towards the sum of the parts.

@@ -43,7 +43,7 @@ pub fn units(data: &Dataset) -> (usize, usize) {
 impl Regimen {
     pub fn new(data: &Dataset, shape: Shape, batches: Option<usize>) -> Self {
         // A job log's segments are further series to learn from, but a load that lasts repeats itself from step to step.
-        let worth = match super::measure(data.task) {
+        let worth = match data.task.measure() {
             Some(Measure::Arrivals) => 6.0,
             Some(_) => 1.5,
             None => 1.0,

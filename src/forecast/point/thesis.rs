@@ -136,7 +136,7 @@ impl Thesis {
         let part = |segment: usize, channels: &Channels| {
             (&self.networks[segment], Recent::new(channels, history.origin))
         };
-        let parts: Vec<_> = match history.log {
+        let parts: Vec<_> = match &history.log {
             Some(log) => {
                 let groups = divide(log, &self.segmentation, task, history.channels.grid(), &[]).ok()?.groups;
                 groups.iter().enumerate().map(|(segment, group)| part(segment, &group.channels)).collect()

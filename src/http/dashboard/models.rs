@@ -62,7 +62,7 @@ pub async fn forecast(service: &Service, task: &Value, series: Option<&str>) -> 
     Ok(match excused(made.await)? {
         Ok((history, forecast)) => {
             let chart = view::forecast::chart(&view::trace::quantity(task, series), &history, &forecast);
-            let section = section.chart(chart).notes(view::forecast::fallback(&forecast));
+            let section = section.chart(chart).notes(view::forecast::notes(&forecast));
             (forecast, section)
         }
         Err(why) => (Value::Null, section.notes([why])),

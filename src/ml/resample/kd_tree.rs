@@ -1,4 +1,4 @@
-//! Exact nearest neighbours, from a k-d tree.
+//! Exact nearest neighbours, from a k-d tree. The fast libraries fix the number of inputs when they are compiled.
 
 use std::ops::Range;
 

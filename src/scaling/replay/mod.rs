@@ -14,9 +14,9 @@ use crate::forecast::spec::{Method, Spec, Task};
 use crate::forecast::training;
 use crate::ml::stats;
 use crate::progress::Share;
-use crate::trace::Trace;
 use crate::trace::series::Grid;
 use crate::trace::time::{DAY, Seconds, Text, Time};
+use crate::trace::{Trace, tail};
 use plan::Plan;
 
 /// The steps replayed by default, and at most.
@@ -145,14 +145,11 @@ impl Request {
         }
         let by_step = read(steps.start - task.step, steps.end(), task.step)?;
         let by_tick = read(steps.start - task.step, steps.end(), tick)?;
-        Ok(Plan { trace, series, spec, task, policy, hpa, steps, by_step, by_tick })
+        Ok(Plan { trace, series, spec, policy, hpa, steps, by_step, by_tick })
     }
 
     fn period(&self, trace: &Trace, series: &str, task: &Task, horizon: usize) -> Result<Grid> {
-        let understated = match trace.log() {
-            Some(log) => log.understated_from(task.target.load()?.measure, trace.as_of),
-            None => None,
-        };
+        let understated = task.measure().and_then(|measure| tail::understated_from(trace, measure));
         let to = self.to.map(|to| to.0).or(understated).unwrap_or(trace.as_of);
         let whole = trace.grid_before(series, &task.target, task.step, to);
         let usual = whole.last((whole.len * 3 / 10).min(STEPS.0));

@@ -4,10 +4,9 @@ use rayon::prelude::*;
 
 use super::{Replay, Rounded};
 use crate::error::{Code, Result};
-use crate::forecast::history::History;
 use crate::forecast::model::Model;
 use crate::forecast::quantiles::Quantiles;
-use crate::forecast::spec::{Spec, Task};
+use crate::forecast::spec::Spec;
 use crate::progress::Share;
 use crate::scaling::hpa::{Hpa, Outcome};
 use crate::scaling::policy::{Evidence, Policy, TOLERANCES};
@@ -24,7 +23,6 @@ pub struct Plan<'a> {
     pub trace: &'a Trace,
     pub series: &'a str,
     pub spec: Spec,
-    pub task: Task,
     pub policy: Policy,
     pub hpa: Hpa,
     pub steps: Grid,
@@ -37,12 +35,7 @@ impl Plan<'_> {
     pub fn forecasts(&self, model: &Model, share: Share) -> Result<Vec<Option<Quantiles>>> {
         let forecast = |index| {
             share.one_of(self.steps.len).done()?;
-            match model.forecast(&History::stored(
-                self.trace,
-                &self.task,
-                self.series,
-                self.steps.time(index),
-            )?) {
+            match model.forecast(&model.history(self.trace, self.series, self.steps.time(index))?) {
                 Err(error) if error.code == Code::NotEnoughData => Ok(None),
                 forecast => forecast.map(|forecast| Some(forecast.total)),
             }
