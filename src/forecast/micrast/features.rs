@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::cycle::Cycle;
-use super::fleet;
 use super::frame::{Frame, LONG};
 use super::season::{self, Season};
+use super::{analogues, fleet};
 use crate::forecast::carry::{self, Carried};
 use crate::forecast::clock::Clock;
 use crate::forecast::fleet::Companion;
@@ -49,6 +49,8 @@ pub struct Features {
     pub from_present: bool,
     #[serde(default)]
     pub fleet: bool,
+    #[serde(default)]
+    pub analogues: bool,
 }
 
 impl Features {
@@ -60,7 +62,9 @@ impl Features {
             hidden,
             context: PATCH + CONTEXT + if self.fleet { fleet::INPUTS } else { 0 },
             horizon: task.horizon,
-            step: STEP + if self.carry_over { CARRIED } else { 0 },
+            step: STEP
+                + if self.carry_over { CARRIED } else { 0 }
+                + if self.analogues { analogues::INPUTS } else { 0 },
             head,
             outputs: LEVELS.len(),
         }
@@ -92,7 +96,9 @@ impl Features {
             let mut season = Season::new(past, &clock, period, count);
             (0..task.horizon as i64).map(|ahead| season.features(ahead, frame)).collect::<Vec<_>>()
         });
+        let analogues = self.analogues.then(|| analogues::inputs(past, frame, task.horizon));
         for ahead in 0..task.horizon as i64 {
+            row.extend(analogues.iter().flat_map(|steps| steps[ahead as usize]));
             row.extend(self.calendar(&clock, ahead));
             row.push(((ahead + 1) as f32 / task.horizon as f32).sqrt());
             row.extend([2.0 * context[3], context[7]]);

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::features::Features;
 use super::lessons::Lessons;
 use super::regimen::{self, Phase, Regimen};
-use super::{HABIT, MEMBERS, Micrast, adds_up};
+use super::{HABIT, Micrast, adds_up};
 use crate::error::Result;
 use crate::forecast::dataset::Dataset;
 use crate::forecast::quantiles::{LEVELS, pinball};
@@ -29,10 +29,12 @@ impl Micrast {
             carry_over: training.log().is_some() && !arrivals && spec.carry_over.unwrap_or(true),
             from_present: true,
             fleet: training.series.len() >= fleet::LEAST_SERIES && spec.method != Method::Rnn,
+            analogues: training.log().is_none(),
         };
-        let shape = features.shape(training.task, spec.cell, regimen::units(training));
+        let (units, members) = regimen::size(training);
+        let shape = features.shape(training.task, spec.cell, units);
         let untrained = Self {
-            shared: Committee::random(shape, MEMBERS, spec.seed),
+            shared: Committee::random(shape, members, spec.seed),
             own: Vec::new(),
             tuned: vec![count > 1; count],
             carry: features.carry_over.then(|| Committee::random(carry::SHAPE, 1, spec.seed)),
@@ -44,6 +46,7 @@ impl Micrast {
             segmentation,
             features,
             shape,
+            members,
         };
         let mut micrast =
             untrained.learn(training, Phase::First, share.part(0.95).stage("training networks"))?;

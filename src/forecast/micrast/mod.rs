@@ -1,5 +1,6 @@
 //! MICRAST: a recurrent network for each usage pattern, chosen by matching centroids.
 
+mod analogues;
 mod cycle;
 mod features;
 mod fit;
@@ -29,8 +30,6 @@ use crate::trace::load::Measure;
 use features::{Encoded, Features, View};
 pub use summary::Summary;
 
-/// The networks that are averaged.
-const MEMBERS: usize = 2;
 /// How far a job log's total moves towards the sum of its segments.
 const PULL: f64 = 0.4;
 /// The weekly profile's share in the total of arrivals. They follow people's habits more than the last few hours.
@@ -42,6 +41,9 @@ pub struct Micrast {
     load_shares: Vec<f64>,
     features: Features,
     shape: Shape,
+    /// The networks that are averaged.
+    #[serde(default = "members_in_format_1")]
+    members: usize,
     /// For each segment, whether it has networks of its own.
     tuned: Vec<bool>,
     #[serde(skip)]
@@ -59,6 +61,10 @@ pub struct Micrast {
     batches: Option<usize>,
     device: Device,
     seed: u64,
+}
+
+fn members_in_format_1() -> usize {
+    2
 }
 
 /// The forecast of one incoming segment.
@@ -185,11 +191,11 @@ impl Micrast {
         let mut committee =
             |shape, members| (0..members).map(|_| next(shape)).collect::<Result<_>>().map(Committee);
         self.carry = self.features.carry_over.then(|| committee(carry::SHAPE, 1)).transpose()?;
-        self.shared = committee(self.shape, MEMBERS)?;
+        self.shared = committee(self.shape, self.members)?;
         self.own = self
             .tuned
             .iter()
-            .map(|&tuned| committee(self.shape, if tuned { MEMBERS } else { 0 }))
+            .map(|&tuned| committee(self.shape, if tuned { self.members } else { 0 }))
             .collect::<Result<_>>()?;
         Ok(())
     }

@@ -35,9 +35,9 @@ pub struct Regimen {
     pub real: f64,
 }
 
-/// The units of the cell and of the head. A fleet has the data to fill larger networks.
-pub fn units(data: &Dataset) -> (usize, usize) {
-    if data.steps() > 100_000 { (32, 48) } else { (24, 32) }
+/// The units of the cell and of the head, and the networks in a committee. A fleet has the data for more of each.
+pub fn size(data: &Dataset) -> ((usize, usize), usize) {
+    if data.steps() > 100_000 { ((32, 48), 4) } else { ((24, 32), 2) }
 }
 
 impl Regimen {
