@@ -3,7 +3,7 @@ CARGO_FLAGS := --release --locked
 VENV := target/python
 
 .PHONY: build demo weights test bench evaluate replay fleet selection openapi setup
-.PHONY: dist drill soak conformance lint-packaging
+.PHONY: lto dist drill soak conformance lint-packaging
 
 build: setup
 	cargo build $(CARGO_FLAGS)
@@ -23,7 +23,10 @@ test: setup $(VENV)/lint $(VENV)/grpc $(VENV)/interface
 	$(VENV)/bin/mypy --config-file benches/mypy.ini benches
 	cargo test $(CARGO_FLAGS)
 
-dist: build
+lto: setup
+	cargo build --profile lto --locked
+
+dist: lto
 	scripts/dist.sh
 
 drill: setup
@@ -42,9 +45,9 @@ lint-packaging: $(VENV)/packaging
 	$(VENV)/bin/hadolint docker/Dockerfile
 	$(VENV)/bin/kubernetes-validate --strict docker/kubernetes/api.yaml docker/kubernetes/worker.yaml
 
-bench: build $(VENV)/bench
+bench: lto $(VENV)/bench
 	scripts/install-packages.sh wrk
-	$(VENV)/bin/python benches/run.py $(if $(DATA),--data "$(DATA)") $(ONLY)
+	PROFILE=lto $(VENV)/bin/python benches/run.py $(if $(DATA),--data "$(DATA)") $(ONLY)
 
 evaluate: build
 	python3 benches/evaluate.py "$(DATA)" $(ONLY)

@@ -14,7 +14,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-BINARY = Path(__file__).resolve().parent.parent / "target/release/tracecast"
+BINARY = (
+    Path(__file__).resolve().parent.parent / "target" / os.environ.get("PROFILE", "release") / "tracecast"
+)
 WEIGHTS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tracecast/chronos-2"
 
 

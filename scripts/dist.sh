@@ -3,10 +3,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-name="tracecast-$(target/release/tracecast --version | cut -d' ' -f2)-linux-$(uname -m)"
+name="tracecast-$(target/lto/tracecast --version | cut -d' ' -f2)-linux-$(uname -m)"
 root="target/dist/$name"
 rm -rf target/dist
-install -D --target-directory "$root/bin" target/release/tracecast
+install -D --target-directory "$root/bin" target/lto/tracecast
 install -D --target-directory "$root/lib/tracecast" .libtorch/lib/{libtorch_cpu.so,libc10.so,libgomp.so.1,libcudart.so.13,libcupti.so.13}
 cp -R README.md CHANGELOG.md LICENSE config docs "$root"
 cp -R .libtorch/licenses "$root/licenses"
