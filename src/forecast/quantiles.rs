@@ -29,6 +29,9 @@ impl Level {
             );
         }
         let below = LEVELS.partition_point(|&known| known <= level).min(LEVELS.len() - 1) - 1;
+        if level == LEVELS[below] {
+            return Ok(Self { below, fraction: 0.0 });
+        }
         // Tails are close to straight on the logistic scale.
         let [low, at, high] = [LEVELS[below], level, LEVELS[below + 1]].map(|p| (p / (1.0 - p)).ln());
         Ok(Self { below, fraction: (at - low) / (high - low) })

@@ -37,11 +37,11 @@ fn scopes(method: &Method, route: &str) -> &'static [Scope] {
 }
 
 fn check(access: &Access, request: &Request) -> Result<()> {
-    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
-    // Probes come with any Host and no token.
-    if route.starts_with("/health/") {
-        return Ok(());
-    }
+    // Probes come with any Host and no token, and neither the docs nor a 404 tell anything of the data.
+    let is_open =
+        |route: &str| ["/health/", "/docs", "/openapi.json"].iter().any(|open| route.starts_with(open));
+    let route = request.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
+    let Some(route) = route.filter(|route| !is_open(route)) else { return Ok(()) };
     if !access.needs_token() {
         return is_local(request).and_then(|()| is_unforged(request));
     }

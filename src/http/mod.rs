@@ -28,6 +28,7 @@ use axum::Router;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, Uri};
 use axum::response::IntoResponse;
+use tower::layer::layer_fn;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -37,6 +38,7 @@ use utoipa_swagger_ui::SwaggerUi;
 use crate::config::Config;
 use crate::error::{Code, Error, quoted};
 use crate::service::Service;
+use observe::Observed;
 
 type Shared = State<Arc<Service>>;
 type Routes = OpenApiRouter<Arc<Service>>;
@@ -93,9 +95,9 @@ pub fn router(service: Arc<Service>) -> Router {
     let docs = SwaggerUi::new("/docs").url("/openapi.json", api);
     // Swagger UI would otherwise send the spec's address to an outside validator.
     let docs = docs.config(utoipa_swagger_ui::Config::default().validator_url("none"));
+    let observer = service.clone();
     router
         .merge(keda::routes(service.clone()))
-        .route_layer(guard::layer(service.clone()))
         .merge(docs)
         .fallback(async |uri: Uri| {
             Code::NotFound
@@ -105,9 +107,11 @@ pub fn router(service: Arc<Service>) -> Router {
             Code::MethodNotAllowed
                 .because(format!("this route does not take {method}: /docs lists the methods"))
         })
+        // As one, since each call of `layer` adds a box that every request must clone.
         .layer((
-            axum::middleware::from_fn_with_state(service.clone(), observe::request),
+            layer_fn(move |inner| Observed(observer.clone(), inner)),
             CatchPanicLayer::custom(|_| Error::internal("a request panicked").into_response()),
+            guard::layer(service.clone()),
             DefaultBodyLimit::max(service.config.max_request_bytes()),
         ))
         .with_state(service)
