@@ -13,7 +13,7 @@ use crate::forecast::quantiles::{LEVELS, pinball};
 use crate::forecast::segments::{self, Division};
 use crate::forecast::spec::{Method, Spec};
 use crate::forecast::{carry, fleet};
-use crate::ml::network::{Committee, Device, Examples, Pool, Schedule};
+use crate::ml::network::{self, Committee, Device, Examples, Pool, Schedule};
 use crate::ml::rng;
 use crate::progress::Share;
 use crate::trace::load::Measure;
@@ -85,47 +85,42 @@ impl Micrast {
             let examples = carry::examples(&division.moments, data);
             let pools = [Pool::whole(&examples, 1.0)];
             let schedule = Schedule { jitter: 0.0, ..regimen.schedule(phase, &pools) };
+            let courses = carry.courses(&pools, schedule, seeds.random());
             self.carry =
-                Some(carry.train(&pools, &carry::LEVELS, schedule, seeds.random(), share.part(0.1))?);
+                Some(Committee(network::train(&courses, &carry::LEVELS, self.device, share.part(0.1))?));
         }
         let lessons = self.lessons(data, &origins, division.as_ref())?;
         self.load_shares = load_shares(self.segments(), division.as_ref(), &lessons);
         drop(division);
         let variations = self.variations(data, regimen.varied_examples(), seeds.random());
 
-        let train = |from: &Committee, real: &[Pool], phase, seed, share| {
-            let varied = Pool::whole(&variations, 1.0 - real.iter().map(|pool| pool.share).sum::<f64>());
-            let pools = [real, &[varied]].concat();
-            from.train(&pools, &LEVELS, regimen.schedule(phase, &pools), seed, share)
-        };
+        let train = |courses: Vec<_>, share| network::train(&courses, &LEVELS, self.device, share);
         // A job log's total is what gets served, so it has more of each batch than any one segment.
         let (wholes, parts): (Vec<_>, Vec<_>) =
             (0..lessons.examples.len()).partition(|&row| row < lessons.parts_from);
         let of_parts =
             if adds_up(data.task) { 0.7 } else { 0.5 } * regimen.real * f64::from(!parts.is_empty());
+        let of_wholes = regimen.real - of_parts;
         let pools = [
-            Pool::of(&lessons.examples, &wholes, regimen.real - of_parts),
+            Pool::of(&lessons.examples, &wholes, of_wholes),
             Pool::of(&lessons.examples, &parts, of_parts),
+            Pool::whole(&variations, 1.0 - (of_wholes + of_parts)),
         ];
-        let shared = train(&self.shared, &pools, phase, seeds.random(), share.part(0.7))?;
+        let courses = self.shared.courses(&pools, regimen.schedule(phase, &pools), seeds.random());
+        let shared = Committee(train(courses, share.part(0.7))?);
 
         let seed: u64 = seeds.random();
-        let tune = |segment: usize| {
-            let share = share.part(0.2).one_of(self.segments());
-            if !self.tuned[segment] {
-                return share.done().map(|()| Committee::default());
-            }
+        let tuning = |segment: usize| {
             let own = &lessons.of_segment[segment];
-            let part = Regimen::real_in_tuning(own.len());
-            train(
-                &shared,
-                &[Pool::of(&lessons.examples, own, part)],
-                Phase::Tuning,
-                seed ^ segment as u64,
-                share,
-            )
+            let real = Regimen::real_in_tuning(own.len());
+            let pools = [Pool::of(&lessons.examples, own, real), Pool::whole(&variations, 1.0 - real)];
+            shared.courses(&pools, regimen.schedule(Phase::Tuning, &pools), seed ^ segment as u64)
         };
-        let own = (0..self.segments()).into_par_iter().map(tune).collect::<Result<_>>()?;
+        let courses = (0..self.segments()).filter(|&segment| self.tuned[segment]).flat_map(tuning).collect();
+        let mut trained = train(courses, share.part(0.2))?.into_iter();
+        let own =
+            |&tuned: &bool| Committee(trained.by_ref().take(if tuned { self.members } else { 0 }).collect());
+        let own = self.tuned.iter().map(own).collect();
         Ok(Self { shared, own, ..self })
     }
 

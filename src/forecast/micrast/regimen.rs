@@ -1,7 +1,7 @@
 //! How hard to train. Little data needs protecting from being memorised, and much data repays more steps.
 
 use crate::forecast::dataset::Dataset;
-use crate::ml::network::{Device, Pool, Schedule, Shape};
+use crate::ml::network::{Pool, Schedule, Shape};
 use crate::trace::load::Measure;
 
 /// The most numbers in all the real examples that are held at once.
@@ -74,12 +74,6 @@ impl Regimen {
         };
         let passes = MOST_PASSES * pools.iter().map(Pool::len).sum::<usize>() / self.shape.batch();
         let jitter = (JITTER * (1.0 - self.real)) as f32;
-        Schedule {
-            steps: passes.clamp(most / 8, most),
-            rate,
-            decay: WEIGHT_DECAY,
-            jitter,
-            device: Device::best(),
-        }
+        Schedule { steps: passes.clamp(most / 8, most), rate, decay: WEIGHT_DECAY, jitter }
     }
 }

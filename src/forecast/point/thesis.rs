@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Replay;
@@ -14,12 +13,13 @@ use crate::forecast::dataset::Dataset;
 use crate::forecast::history::{Channels, History, WINDOW};
 use crate::forecast::segments::{self, divide};
 use crate::forecast::spec::{Spec, Task};
-use crate::ml::network::{Cell, Device, Examples, Network, Pool, Schedule, Shape};
+use crate::ml::network::{self, Cell, Course, Device, Examples, Network, Pool, Schedule, Shape};
 use crate::ml::rng;
 use crate::progress::Share;
 
 const READ: usize = 5;
 const EXAMPLES: usize = 6000;
+const SCHEDULE: Schedule = Schedule { steps: 400, rate: 0.005, decay: 0.0, jitter: 0.0 };
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Thesis {
@@ -109,26 +109,16 @@ impl Thesis {
                 ),
             }
         }
-        let train = |(segment, examples): (usize, &Examples)| {
-            let (mut rng, schedule) = (
-                rng(spec.seed, segment as u64),
-                Schedule { steps: 400, rate: 0.005, decay: 0.0, jitter: 0.0, device: Device::best() },
-            );
-            let untrained = Network::random(shape(task), &mut rng);
-            untrained
-                .train(
-                    &[Pool::whole(examples, 1.0)],
-                    &[0.5],
-                    schedule,
-                    &mut rng,
-                    share.part(0.9).one_of(count),
-                )
-                .map(Arc::new)
+        let begin = |segment: usize| {
+            let mut rng = rng(spec.seed, segment as u64);
+            (Network::random(shape(task), &mut rng), rng)
         };
-        Ok(Self {
-            networks: examples.par_iter().enumerate().map(train).collect::<Result<_>>()?,
-            segmentation,
-        })
+        let untrained: Vec<_> = (0..count).map(begin).collect();
+        let courses = untrained.iter().zip(&examples).map(|((network, rng), examples)| {
+            Course::new(network, &[Pool::whole(examples, 1.0)], SCHEDULE, rng.clone())
+        });
+        let networks = network::train(&courses.collect::<Vec<_>>(), &[0.5], Device::best(), share.part(0.9))?;
+        Ok(Self { networks, segmentation })
     }
 
     /// The sum of the segments' forecasts.

@@ -2,12 +2,8 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::{Network, Pool, Schedule, Shape};
-use crate::error::Result;
+use super::{Course, Network, Pool, Schedule, Shape};
 use crate::ml::rng;
-use crate::progress::Share;
 
 #[derive(Clone, Default)]
 pub struct Committee(pub Vec<Arc<Network>>);
@@ -32,20 +28,9 @@ impl Committee {
         mean
     }
 
-    /// Trains each member onward, in parallel and on its own batches.
-    pub fn train(
-        &self,
-        pools: &[Pool],
-        levels: &[f64],
-        schedule: Schedule,
-        seed: u64,
-        share: Share,
-    ) -> Result<Self> {
-        let train = |(member, network): (usize, &Arc<Network>)| {
-            network
-                .train(pools, levels, schedule, &mut rng(seed, member as u64), share.one_of(self.0.len()))
-                .map(Arc::new)
-        };
-        self.0.par_iter().enumerate().map(train).collect::<Result<_>>().map(Self)
+    /// A course for each member, with batches of its own.
+    pub fn courses<'a>(&'a self, pools: &[Pool<'a>], schedule: Schedule, seed: u64) -> Vec<Course<'a>> {
+        let members = self.0.iter().zip(0..);
+        members.map(|(network, member)| Course::new(network, pools, schedule, rng(seed, member))).collect()
     }
 }

@@ -46,6 +46,13 @@ impl Examples {
         }
     }
 
+    /// Fills up to some rows with examples that weigh nothing.
+    pub(super) fn pad(&mut self, rows: usize) {
+        self.inputs.resize(rows * self.shape.inputs(), 0.0);
+        self.targets.resize(rows * self.shape.horizon, 0.0);
+        self.weights.resize(rows * self.shape.horizon, 0.0);
+    }
+
     pub fn select(&self, rows: impl Iterator<Item = usize>) -> Self {
         let mut selected = Self::new(self.shape);
         selected.extend(self, rows);
@@ -79,10 +86,14 @@ impl<'a> Pool<'a> {
         self.len() == 0
     }
 
+    pub(super) fn per_batch(&self) -> usize {
+        (self.share * self.examples.shape.batch() as f64).ceil() as usize
+    }
+
     /// Adds its share of a batch, with weights that add up to that share.
     pub(super) fn draw(&self, batch: &mut Examples, rng: &mut Rng) {
-        let (from, count) = (batch.weights.len(), (self.share * batch.shape.batch() as f64).ceil() as usize);
-        let drawn = (0..count).map(|_| rng.random_range(0..self.len()));
+        let from = batch.weights.len();
+        let drawn = (0..self.per_batch()).map(|_| rng.random_range(0..self.len()));
         batch.extend(self.examples, drawn.map(|index| self.rows.map_or(index, |rows| rows[index])));
         let total = batch.weights[from..].iter().sum::<f32>().max(f32::MIN_POSITIVE);
         batch.weights[from..].iter_mut().for_each(|weight| *weight = *weight / total * self.share as f32);

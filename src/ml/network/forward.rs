@@ -62,8 +62,7 @@ mod tests {
             let inputs = draw(rows * shape.inputs());
 
             let parameters = tensor::split(&shape, &Tensor::from_slice(&weights));
-            let expected =
-                forward(&shape, &parameters, &Tensor::from_slice(&inputs).in_rows_of(shape.inputs()));
+            let expected = forward(&shape, &parameters, &Tensor::from_slice(&inputs).view([rows as i64, -1]));
             let found = Tensor::from_slice(&Network::new(shape, &weights).predict(&inputs));
             assert!(found.allclose(&expected.view(-1), 1e-4, 1e-4, false), "{shape:?}");
         }

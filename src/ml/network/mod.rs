@@ -6,10 +6,12 @@
 mod array;
 pub mod chronos;
 mod committee;
+mod course;
 mod device;
 mod examples;
 mod forward;
 mod shape;
+mod stack;
 mod tensor;
 mod training;
 
@@ -21,10 +23,11 @@ use safetensors::{Dtype, SafeTensors};
 use crate::error::{Error, Result};
 use crate::ml::Rng;
 pub use committee::Committee;
+pub use course::{Course, Schedule};
 pub use device::Device;
 pub use examples::{Examples, Pool};
 pub use shape::{Cell, Shape};
-pub use training::Schedule;
+pub use training::train;
 
 /// A network's weights. It always predicts on the CPU, where one small forward pass is quickest.
 pub struct Network {
