@@ -134,7 +134,11 @@ impl Model {
             self.never_negative && history.channels.target().values().all(|value| value >= 0.0);
         let floor = if never_negative { 0.0 } else { f64::NEG_INFINITY };
         forecast.total.tidy(floor);
-        forecast.parts.iter_mut().for_each(|part| part.quantiles.tidy(floor));
+        match &mut forecast.parts[..] {
+            // A lone segment is the whole, so it too is blended and calibrated.
+            [whole] => whole.quantiles = forecast.total.clone(),
+            parts => parts.iter_mut().for_each(|part| part.quantiles.tidy(floor)),
+        }
         Ok(Forecast { note: history.note.clone(), ..forecast })
     }
 

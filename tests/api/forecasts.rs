@@ -104,6 +104,7 @@ fn fleet_model_serves_stored_and_unseen_series_and_labels_its_fallbacks() {
 
     let stored = server.predict(json!({"model": "fleet", "series": "vm1", "quantiles": [0.01, 0.5, 0.975]}));
     assert_sound(&stored, 12);
+    assert_eq!(stored["segments"][0]["quantiles"], stored["quantiles"]);
     let series = |target| server.get(&format!("/traces/fleet/series?series=vm1&target={target}")).expect(200);
     let history = json!({"start": series("cpu")["start"], "values": series("cpu")["values"], "inputs": {"memory": series("memory")["values"]}});
     assert_eq!(
