@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::forecast::quantiles::{LEVELS, MEDIAN, Quantiles, Step};
 use crate::forecast::score::Outcome;
+use crate::ml::stats;
 
 /// With this many independent forecasts, a correction is half believed.
 const HALF_TRUST: f64 = 40.0;
@@ -46,5 +47,5 @@ fn factor(outcomes: &[Outcome], index: usize) -> Option<f64> {
     // Where a quantile is the median, as at a floor of zero, no factor moves it.
     let apart = outcomes.iter().filter(|outcome| outcome.forecast[index] != outcome.forecast[MEDIAN]);
     let reaches = apart.map(|o| (o.actual - o.forecast[MEDIAN]) / (o.forecast[index] - o.forecast[MEDIAN]));
-    crate::ml::stats::quantile(&crate::ml::stats::sorted(reaches), LEVELS[index].max(1.0 - LEVELS[index]))
+    stats::quantile(&stats::sorted(reaches), LEVELS[index].max(1.0 - LEVELS[index]))
 }

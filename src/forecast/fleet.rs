@@ -13,7 +13,6 @@ use crate::forecast::history::{Past, WINDOW};
 use crate::forecast::spec::Task;
 use crate::ml::stats;
 use crate::trace::Trace;
-use crate::trace::series::Series;
 
 /// The series that a trace needs for its models to look for companions.
 pub const LEAST_SERIES: usize = 4;
@@ -72,14 +71,14 @@ impl Outline {
 }
 
 /// An order in which any run of names is a fair sample, and which a later series does not disturb.
-fn rank(name: &str) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
+fn ranked<T>(mut series: Vec<T>, name: impl Fn(&T) -> &str) -> Vec<T> {
+    series.sort_by_cached_key(|series| BuildHasherDefault::<DefaultHasher>::default().hash_one(name(series)));
+    series
 }
 
 impl Fleet {
     pub fn stored(trace: &Trace, task: &Task, origin: i64) -> Result<Self> {
-        let mut names = trace.series_names();
-        names.sort_by_cached_key(|name| rank(name));
+        let names = ranked(trace.series_names(), |name| name);
         let outline = |name| {
             let grid = trace.grid_before(name, &task.target, task.step, origin).last(COMPARED);
             let series = trace.series(name, &task.target, grid);
@@ -122,13 +121,12 @@ impl Fleet {
 
 /// The companion at each of some origins in a data set, which are given as (series, time).
 pub fn companions(data: &Dataset, origins: &[(usize, i64)]) -> Vec<Option<Companion>> {
-    let mut ranked: Vec<_> = data.series.iter().collect();
-    ranked.sort_by_cached_key(|(name, _)| rank(name));
-    let ranked: Vec<&Series> = ranked.into_iter().map(|(_, channels)| channels.target()).collect();
+    let series = ranked(data.series.iter().collect(), |(name, _)| name);
     let mut by_time = BTreeMap::<i64, Vec<usize>>::new();
     origins.iter().enumerate().for_each(|(index, &(_, time))| by_time.entry(time).or_default().push(index));
     let at_time = |(time, indices): (i64, Vec<usize>)| {
-        let outlines = ranked.iter().filter_map(|series| Outline::of(Past::new(series, time)));
+        let outlines =
+            series.iter().filter_map(|(_, channels)| Outline::of(Past::new(channels.target(), time)));
         let fleet = Fleet(outlines.take(MOST_SERIES).collect());
         let past = move |index: usize| Past::new(data.series[origins[index].0].1.target(), time);
         indices.into_iter().map(move |index| (index, fleet.companion(past(index))))

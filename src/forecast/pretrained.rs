@@ -32,7 +32,8 @@ pub fn context(step: i64) -> usize {
     if step < HOUR { 2048 } else { 4096 }
 }
 
-/// Whether half a core could forecast each of some series at every step.
+/// Whether half a core could forecast each of some series at every step. That is the default `forecast_budget`:
+/// a model is served by other processes than the one that trains it, so no one setting can decide.
 pub fn keeps_up(series: usize, step: i64) -> bool {
     const FORECASTS_A_SECOND: f64 = 1.5;
     series as f64 <= FORECASTS_A_SECOND * step as f64

@@ -1,6 +1,7 @@
 //! A forecast's distribution at each step, held as a fixed set of quantiles.
 
 use crate::error::{Result, refuse};
+use crate::ml::stats::logit;
 
 pub const LEVELS: [f64; 13] = [0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99];
 pub const MEDIAN: usize = 6;
@@ -33,7 +34,7 @@ impl Level {
             return Ok(Self { below, fraction: 0.0 });
         }
         // Tails are close to straight on the logistic scale.
-        let [low, at, high] = [LEVELS[below], level, LEVELS[below + 1]].map(|p| (p / (1.0 - p)).ln());
+        let [low, at, high] = [LEVELS[below], level, LEVELS[below + 1]].map(logit);
         Ok(Self { below, fraction: (at - low) / (high - low) })
     }
 

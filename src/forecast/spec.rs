@@ -57,6 +57,16 @@ pub struct Window {
     pub to: Time,
 }
 
+impl Window {
+    pub fn check(&self) -> Result<()> {
+        let Self { from, to } = self;
+        if from >= to {
+            refuse!(InvalidField, "`exclude` has a period from {from} to {to}: `from` must be the earlier");
+        }
+        Ok(())
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = ModelRequest, example = json!({"name": "cluster", "trace": "cluster"}))]
@@ -170,9 +180,7 @@ impl Spec {
         if inputs.len() > MAX_INPUTS {
             refuse!(InvalidField, "`inputs` can name {MAX_INPUTS} targets at most");
         }
-        if let Some(Window { from, to }) = self.exclude.iter().find(|window| window.from.0 >= window.to.0) {
-            refuse!(InvalidField, "`exclude` has a period from {from} to {to}: `from` must be the earlier");
-        }
+        self.exclude.iter().try_for_each(Window::check)?;
         self.attributes(trace)?;
         self.check_segment_by(trace)?;
         if self.preset.is_some() && !matches!(self.method, Method::Micrast | Method::Rnn) {

@@ -73,10 +73,7 @@ pub fn drift(accuracy: &Accuracy) -> Option<Trigger> {
 
 impl Upkeep {
     pub fn check(&self) -> Result<()> {
-        if self.exclude.iter().any(|window| window.from >= window.to) {
-            refuse!(InvalidField, "one of `exclude` has `from` at or after `to`: swap them");
-        }
-        Ok(())
+        self.exclude.iter().try_for_each(Window::check)
     }
 
     /// Why to retrain now, if at all. Time is the data's, so a trace that has stopped is left alone.

@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::features::Layer;
-use super::precedent::{FRESH_RATE, RECENT_RATE};
-use crate::ml::classify::logit;
+use super::precedent::{FRESH, RECENT_RATE};
+use crate::ml::stats::logit;
 
 /// The share of a probability that is the plain failure rate of the last days.
 const RECENT_SHARE: f64 = 0.2;
@@ -22,8 +22,10 @@ pub(super) struct Correction {
 
 impl Correction {
     pub fn new(features: &[(String, Layer)]) -> Self {
-        let place = |feature| features.iter().position(|(name, _)| name == feature);
-        Self { recent_rate: place(RECENT_RATE), fresh_rate: place(FRESH_RATE) }
+        let place = |run: &[&str]| {
+            features.windows(run.len()).position(|some| some.iter().map(|(name, _)| name).eq(run))
+        };
+        Self { recent_rate: place(&[RECENT_RATE]), fresh_rate: place(&FRESH) }
     }
 
     /// What each rate changes is added to its effect.

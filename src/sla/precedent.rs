@@ -12,7 +12,8 @@ const COMPARED: usize = 60;
 const KEEP: f64 = 0.95;
 
 pub const RECENT_RATE: &str = "similar.failure_rate_days";
-pub const FRESH_RATE: &str = "similar.failure_rate_minutes";
+/// A rate, and the jobs that it is of.
+pub const FRESH: [&str; 2] = ["similar.failure_rate_minutes", "similar.jobs_minutes"];
 
 /// An earlier job of the same user.
 struct Precedent {

@@ -37,7 +37,7 @@ pub struct Spec {
     pub machines: Option<String>,
     #[serde(default)]
     pub search: Search,
-    /// By default all four.
+    /// By default all five, but the `grid` leaves out `blend`.
     pub classifiers: Option<Vec<Classifier>>,
     /// By default all thirteen; but on large data, a `budget` search leaves out those that look for neighbours.
     pub resamplers: Option<Vec<Resampler>>,

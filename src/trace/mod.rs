@@ -18,10 +18,8 @@ pub mod synthetic;
 pub mod tail;
 pub mod time;
 mod timeline;
+mod upload;
 
-use std::borrow::Cow;
-
-use arrow_array::RecordBatch;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -29,10 +27,10 @@ use crate::error::{Result, listed, refuse};
 use coverage::Coverage;
 use job_log::JobLog;
 use load::{Load, Measure};
-use metrics::{Metrics, Run};
-use pseudonyms::Pseudonyms;
+use metrics::Metrics;
 use series::{Grid, Series};
 use time::{HOUR, Seconds, Zone};
+pub use upload::{Manifest, Rows, Traits, Upload};
 
 /// CPU usage in Bitbrains and Materna, and in Alibaba's machines and containers.
 const CPU_USAGE: [&str; 4] =
@@ -43,60 +41,6 @@ const CPU_USAGE: [&str; 4] =
 pub enum Kind {
     Jobs,
     Metrics,
-}
-
-/// The rows of one upload, in time order.
-#[derive(Debug, Clone)]
-pub enum Rows {
-    Records(Vec<RecordBatch>),
-    Samples(Vec<Run>),
-}
-
-impl Rows {
-    pub fn kind(&self) -> Kind {
-        match self {
-            Self::Records(_) => Kind::Jobs,
-            Self::Samples(_) => Kind::Metrics,
-        }
-    }
-}
-
-/// What an upload says about its rows. It is stored with them.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Manifest {
-    pub kind: Kind,
-    pub columns: Vec<String>,
-    pub since: Option<i64>,
-    pub as_of: i64,
-    pub zone: Zone,
-    #[serde(default)]
-    pub traits: Traits,
-}
-
-/// What a trace's first upload settled, and the later ones follow.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Traits {
-    pub pseudonyms: Option<Pseudonyms>,
-    /// Whether the rows of metrics are requests, which are counted.
-    pub counted: bool,
-    /// The plain names of the columns that name a series.
-    pub series_columns: Vec<String>,
-    /// The cluster's processors, by the latest upload that gave them.
-    pub capacity: Option<u32>,
-}
-
-impl Traits {
-    /// A label from outside as the trace would store it.
-    pub fn label<'a>(&self, column: &str, text: &'a str) -> Cow<'a, str> {
-        self.pseudonyms.as_ref().and_then(|codes| codes.code(column, text)).map_or(text.into(), Cow::Owned)
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Upload {
-    pub manifest: Manifest,
-    pub rows: Rows,
 }
 
 /// All uploads of a trace, merged. A clone shares the rows.

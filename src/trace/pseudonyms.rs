@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::io::Read;
 
 use arrow_array::RecordBatch;
 use hmac::{Hmac, KeyInit, Mac};
@@ -30,9 +29,7 @@ impl fmt::Debug for Pseudonyms {
 impl Pseudonyms {
     pub fn random() -> Result<Self> {
         let mut key = [0; 32];
-        std::fs::File::open("/dev/urandom")
-            .and_then(|mut source| source.read_exact(&mut key))
-            .map_err(Error::internal)?;
+        getrandom::fill(&mut key).map_err(Error::internal)?;
         Ok(Self(key))
     }
 

@@ -11,6 +11,8 @@ const SPANS: i32 = 6;
 const FADING: f32 = 0.85;
 /// What the change in such a mean counts, beside its level.
 const CHANGE: f32 = 0.5;
+/// Brings a distance, which is a sum over the spans, to about the size of the frame's scale.
+const DISTANCE_UNIT: f64 = 0.6;
 const LEVELS: [f64; 3] = [0.15, 0.5, 0.85];
 pub const INPUTS: usize = LEVELS.len() + 1;
 
@@ -24,11 +26,10 @@ pub fn inputs(past: Past, frame: Frame, horizon: usize) -> Vec<[f32; INPUTS]> {
     }
     let nearest = &*moments.select_nth_unstable(NEAREST).0;
     let distance = stats::mean(nearest.iter().map(|&(bits, _)| f32::from_bits(bits).into()));
-    let unlikeness = frame.ratio(distance.map(|distance| 0.6 * distance * frame.scale));
+    let unlikeness = frame.ratio(distance.map(|distance| DISTANCE_UNIT * distance * frame.scale));
     let step = |ahead: i64| {
         let followed = stats::sorted(nearest.iter().filter_map(|&(_, ago)| past.ago(i64::from(ago) - ahead)));
-        let [low, middle, high] =
-            LEVELS.map(|level| stats::quantile(&followed, level).map_or(0.0, |value| frame.encode(value)));
+        let [low, middle, high] = LEVELS.map(|level| frame.quantile(&followed, level));
         [low, middle, high, unlikeness]
     };
     (0..horizon as i64).map(step).collect()

@@ -145,21 +145,20 @@ fn patch(channel: Option<(Past, Frame)>, newest: i64) -> [f32; PATCH + 1] {
 fn context(view: &View, frame: Frame, cycle: &Cycle, horizon: i64) -> [f32; CONTEXT] {
     let past = view.target;
     let [latest, window, long] = [12, WINDOW, LONG].map(|steps| stats::sorted(past.values(steps)));
-    let at = |values: &[f64], level| stats::quantile(values, level).map_or(0.0, |value| frame.encode(value));
     let restlessness = |steps, lag| frame.ratio(stats::mean(past.changes(steps, lag)));
     let usual = |lag| frame.ratio(stats::quantile(&stats::sorted(past.changes(WINDOW, lag)), 0.5));
     let silence = past.recent(WINDOW).next().map_or(0, |(ago, _)| ago - 1);
     [
         0.5 * frame.encode(0.0).clamp(-4.0, 4.0),
-        0.5 * at(&long, 0.0),
-        0.5 * at(&long, 0.1),
-        0.5 * at(&long, 0.5),
-        0.5 * at(&long, 0.9),
-        0.5 * at(&long, 1.0),
-        at(&window, 0.2),
-        at(&window, 0.5),
-        at(&window, 0.8),
-        at(&latest, 0.5),
+        0.5 * frame.quantile(&long, 0.0),
+        0.5 * frame.quantile(&long, 0.1),
+        0.5 * frame.quantile(&long, 0.5),
+        0.5 * frame.quantile(&long, 0.9),
+        0.5 * frame.quantile(&long, 1.0),
+        frame.quantile(&window, 0.2),
+        frame.quantile(&window, 0.5),
+        frame.quantile(&window, 0.8),
+        frame.quantile(&latest, 0.5),
         restlessness(8, 1),
         restlessness(WINDOW, 1),
         restlessness(LONG, 1),

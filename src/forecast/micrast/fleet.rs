@@ -13,8 +13,7 @@ pub const INPUTS: usize = LEVELS.len() + PATCH + WINDOW as usize / PATCH + 8;
 
 pub fn inputs(past: Past, companion: Option<&Companion>, frame: Frame) -> Vec<f32> {
     let sample = stats::sorted((0..SAMPLED).filter_map(|index| past.ago(1 + 8 * index)));
-    let level = |level| stats::quantile(&sample, level).map_or(0.0, |value| 0.5 * frame.encode(value));
-    let mut inputs = LEVELS.map(level).to_vec();
+    let mut inputs = LEVELS.map(|level| 0.5 * frame.quantile(&sample, level)).to_vec();
     if let Some(Companion { values, range, correlation }) = companion {
         let means = values.chunks(PATCH).map(|patch| stats::mean(patch.iter().flatten().copied()));
         let gaps =

@@ -51,6 +51,11 @@ impl Frame {
         self.change(value - self.centre)
     }
 
+    /// A quantile of some sorted values. With none, it is the present level.
+    pub fn quantile(self, sorted: &[f64], level: f64) -> f32 {
+        stats::quantile(sorted, level).map_or(0.0, |value| self.encode(value))
+    }
+
     pub fn decode(self, outputs: &[f32]) -> Quantiles {
         let value = |output: f32| self.centre + self.scale * f64::from(output.clamp(-10.0, 10.0).sinh());
         Quantiles(outputs.as_chunks::<{ LEVELS.len() }>().0.iter().map(|step| step.map(value)).collect())

@@ -50,10 +50,10 @@ impl<'a> Season<'a> {
         [
             encode(latest),
             encode(latest_change),
-            encode(stats::quantile(&self.values, 0.5)),
-            encode(stats::quantile(&self.changes, 0.5)),
-            encode(stats::quantile(&self.values, 0.15)),
-            encode(stats::quantile(&self.values, 0.85)),
+            frame.quantile(&self.values, 0.5),
+            frame.quantile(&self.changes, 0.5),
+            frame.quantile(&self.values, 0.15),
+            frame.quantile(&self.values, 0.85),
             1.0 - self.values.len() as f32 / self.count as f32,
         ]
     }

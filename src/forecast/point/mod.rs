@@ -230,7 +230,6 @@ fn shapes(errors: &[(usize, f64, f64)], horizon: usize) -> Vec<Step> {
     let widths: Vec<_> = (0..horizon).map(width).collect();
     let pooled = stats::sorted(relative.iter().map(|&(ahead, error)| error / widths[ahead]));
     // With no errors to go by, a logistic distribution stands in.
-    let shape =
-        LEVELS.map(|level| stats::quantile(&pooled, level).unwrap_or(0.6 * (level / (1.0 - level)).ln()));
+    let shape = LEVELS.map(|level| stats::quantile(&pooled, level).unwrap_or(0.6 * stats::logit(level)));
     widths.iter().map(|width| shape.map(|error| width * (error - shape[MEDIAN]))).collect()
 }

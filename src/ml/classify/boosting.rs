@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Examples;
 use super::bins::Binned;
 use super::grower::{Grower, Growth, Item};
 use super::tree::{self, Tree};
-use super::{Examples, logit, sigmoid};
 use crate::ml::Rng;
+use crate::ml::stats::{logit, sigmoid};
 
 const TREES: usize = 200;
 

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Examples;
 use super::logistic::Logistic;
-use super::{Examples, sigmoid};
+use crate::ml::stats::sigmoid;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Calibration {

@@ -4,10 +4,11 @@ use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::Examples;
 use super::bins::Binned;
 use super::grower::{Grower, Growth, Item};
 use super::tree::{self, Tree};
-use super::{Examples, logit};
+use crate::ml::stats::logit;
 use crate::ml::{self, Rng};
 
 const TREES: u64 = 100;

@@ -4,8 +4,9 @@ use linfa_linalg::cholesky::SolveCInplace;
 use ndarray::{Array1, Array2, Axis};
 use serde::{Deserialize, Serialize};
 
-use super::{Examples, sigmoid};
+use super::Examples;
 use crate::ml::regress::dot;
+use crate::ml::stats::sigmoid;
 
 const MAX_STEPS: usize = 50;
 /// Keeps the intercept finite where there is one class, and is too small to matter otherwise.

@@ -99,11 +99,3 @@ impl Fitted {
         }
     }
 }
-
-pub fn sigmoid(log_odds: f64) -> f64 {
-    (1.0 + (-log_odds).exp()).recip()
-}
-
-pub fn logit(probability: f64) -> f64 {
-    (probability / (1.0 - probability)).ln()
-}

@@ -6,9 +6,10 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
+use super::Examples;
 use super::logistic::log_loss;
-use super::{Examples, sigmoid};
 use crate::ml::Rng;
+use crate::ml::stats::sigmoid;
 
 const HIDDEN: usize = 3;
 const BATCH: usize = 200;

@@ -4,7 +4,8 @@ use rand::RngExt;
 use tracecast::ml::classify::calibration::Calibration;
 use tracecast::ml::classify::folds::Folding;
 use tracecast::ml::classify::metrics::{Confusion, Metrics};
-use tracecast::ml::classify::{Classifier, Examples, Fitted, sigmoid};
+use tracecast::ml::classify::{Classifier, Examples, Fitted};
+use tracecast::ml::stats::sigmoid;
 use tracecast::ml::{rng, stats};
 use tracecast::sla::profit::Terms;
 
