@@ -9,7 +9,7 @@ use tracing::Instrument;
 
 use crate::error::{Code, Result};
 use crate::progress::Monitor;
-use crate::service::jobs::Product;
+use crate::service::work::Product;
 use crate::service::{Service, in_background};
 use crate::store::jobs::Claim;
 

@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use anyhow::Context;
 use serde::Serialize;
@@ -9,6 +10,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracecast::app::App;
 use tracecast::config::{Config, LogFormat};
 use tracecast::error::Result;
+use tracecast::service::{self, in_background};
 use tracing_subscriber::EnvFilter;
 
 use super::admin::Place;
@@ -37,7 +39,8 @@ pub fn run(flags: Flags, start: impl AsyncFnOnce(Config) -> Result<App>) -> anyh
         LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
     }
 
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = service::runtime()?;
+    runtime.spawn(return_memory());
     let outcome = runtime.block_on(async {
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -54,4 +57,18 @@ pub fn run(flags: Flags, start: impl AsyncFnOnce(Config) -> Result<App>) -> anyh
     // Whatever outlasted the drain is not waited for.
     runtime.shutdown_background();
     outcome
+}
+
+/// Gives freed memory back to the system. The allocator would do it on whichever thread it was next called
+/// from, and after a job that holds up a request for tens of milliseconds.
+async fn return_memory() {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, std::ffi::c_long::MAX);
+    let collect = || {
+        mimalloc::collect(true);
+        Ok(())
+    };
+    loop {
+        tokio::time::sleep(Duration::from_secs(4)).await;
+        _ = in_background(1, collect).await;
+    }
 }

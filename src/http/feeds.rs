@@ -18,6 +18,8 @@ pub struct FeedList {
 }
 
 /// List live traces
+///
+/// Every trace that follows a query or receives remote writes, with its state and last error.
 #[utoipa::path(get, path = "/feeds", tag = "feeds", operation_id = "list_feeds",
     responses((status = OK, description = "The feed of each, and how it is going", body = FeedList)))]
 pub async fn list(State(service): Shared) -> Result<Json<FeedList>> {
@@ -39,6 +41,8 @@ pub async fn put(
 }
 
 /// Show a trace's feed
+///
+/// Its settings, its state, its last error, and this process's counts of samples.
 #[utoipa::path(get, path = "/traces/{name}/feed", tag = "feeds", operation_id = "show_feed", params(("name" = String, Path)),
     responses((status = OK, description = "The feed, and how it is going", body = Status)))]
 pub async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Json<Status>> {

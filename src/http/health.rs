@@ -17,6 +17,8 @@ pub struct Health {
 }
 
 /// Whether the process answers
+///
+/// It needs no token, and touches nothing else. Use it as a liveness probe.
 #[utoipa::path(get, path = "/health/live", tag = "service", responses((status = OK, description = "It does", body = Health)))]
 pub async fn live() -> Json<Health> {
     Json(Health { status: "ok", database: None })

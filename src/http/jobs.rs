@@ -17,6 +17,8 @@ pub fn accepted(job: Job) -> Response {
 }
 
 /// List jobs
+///
+/// The newest first. For the next page, send the reply's `next` as `before`.
 #[utoipa::path(get, path = "/jobs", tag = "jobs", operation_id = "list_jobs", params(Filter),
     responses((status = OK, description = "A page of jobs, without their results", body = JobPage)))]
 pub async fn list(State(service): Shared, Query(filter): Query<Filter>) -> Result<Json<JobPage>> {
@@ -24,6 +26,8 @@ pub async fn list(State(service): Shared, Query(filter): Query<Filter>) -> Resul
 }
 
 /// Follow a job
+///
+/// Poll it until `state` is `succeeded`, `failed` or `cancelled`.
 #[utoipa::path(get, path = "/jobs/{id}", tag = "jobs", operation_id = "show_job", params(("id" = i64, Path)),
     responses((status = OK, description = "Its progress, and its result or error", body = Job)))]
 pub async fn show(State(service): Shared, Path(id): Path<i64>) -> Result<Json<Job>> {

@@ -30,6 +30,8 @@ pub async fn train(State(service): Shared, Body(spec): Body<Spec>) -> Result<Res
 }
 
 /// List models
+///
+/// By name. A model is listed once its first training has succeeded.
 #[utoipa::path(get, path = "/models", tag = "models", operation_id = "list_models",
     responses((status = OK, description = "The active version of each", body = ModelList)))]
 pub async fn list(State(service): Shared) -> Result<Json<ModelList>> {
@@ -37,6 +39,8 @@ pub async fn list(State(service): Shared) -> Result<Json<ModelList>> {
 }
 
 /// Show a model
+///
+/// The version that serves: what it forecasts, its segments, and its backtest beside the baselines.
 #[utoipa::path(get, path = "/models/{name}", tag = "models", operation_id = "show_model", params(("name" = String, Path)),
     responses((status = OK, description = "Its active version, segments and backtest", body = ModelVersion)))]
 pub async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Json<ModelVersion>> {

@@ -68,6 +68,8 @@ pub async fn by_post(
 }
 
 /// Forecast a stored series
+///
+/// The same as `POST /predict`, for callers that can only send a GET.
 #[utoipa::path(get, path = "/predict", tag = "forecasts", operation_id = "predict_stored", params(Scalars),
     responses((status = OK, description = "The total, and each segment", body = Reply)))]
 pub async fn by_get(service: Shared, accepted: Accepted, Query(query): Query<Scalars>) -> Result<Response> {

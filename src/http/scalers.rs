@@ -23,6 +23,8 @@ pub struct ScalerList {
 }
 
 /// List scalers
+///
+/// A scaler with no value has an `error`, and does not fail the list.
 #[utoipa::path(get, path = "/scalers", tag = "scalers", operation_id = "list_scalers",
     responses((status = OK, description = "Each with its value, or why it has none", body = ScalerList)))]
 pub async fn list(State(service): Shared) -> Json<ScalerList> {
@@ -55,6 +57,8 @@ pub async fn read(State(service): Shared, Path(name): Path<String>) -> Result<Js
 }
 
 /// Delete a scaler
+///
+/// Its model and its trace stay. Whatever reads it gets a 404 from then on.
 #[utoipa::path(delete, path = "/scalers/{name}", tag = "scalers", operation_id = "delete_scaler", params(("name" = String, Path)),
     responses((status = NO_CONTENT, description = "Deleted")))]
 pub async fn delete(State(service): Shared, Path(name): Path<String>) -> Result<StatusCode> {
@@ -62,6 +66,8 @@ pub async fn delete(State(service): Shared, Path(name): Path<String>) -> Result<
 }
 
 /// Override a scaler for a while
+///
+/// Until the override expires, the scaler answers its value, whatever the data and bounds.
 #[utoipa::path(put, path = "/scalers/{name}/override", tag = "scalers", operation_id = "put_override",
     params(("name" = String, Path)), request_body = OverrideRequest,
     responses((status = OK, description = "The scaler", body = Status)))]
@@ -74,6 +80,8 @@ pub async fn put_override(
 }
 
 /// End an override early
+///
+/// The scaler goes back to its policy at once.
 #[utoipa::path(delete, path = "/scalers/{name}/override", tag = "scalers", operation_id = "delete_override",
     params(("name" = String, Path)), responses((status = OK, description = "The scaler", body = Status)))]
 pub async fn delete_override(State(service): Shared, Path(name): Path<String>) -> Result<Json<Status>> {

@@ -58,6 +58,8 @@ async fn train(State(service): Shared, Body(spec): Body<Spec>) -> Result<Respons
 }
 
 /// List SLA models
+///
+/// By name. A model is listed once its first training has succeeded.
 #[utoipa::path(get, path = "/sla/models", tag = "sla", operation_id = "list_sla_models",
     responses((status = OK, description = "The active version of each", body = SlaModelList)))]
 async fn list(State(service): Shared) -> Result<Json<SlaModelList>> {
@@ -65,6 +67,8 @@ async fn list(State(service): Shared) -> Result<Json<SlaModelList>> {
 }
 
 /// Show an SLA model
+///
+/// The search, the holdout's precision, recall and profit beside the baselines, and importance.
 #[utoipa::path(get, path = "/sla/models/{name}", tag = "sla", operation_id = "show_sla_model",
     params(("name" = String, Path)),
     responses((status = OK, description = "Its active version, with its evaluation", body = SlaVersion)))]
@@ -82,6 +86,8 @@ async fn delete(State(service): Shared, Path(name): Path<String>) -> Result<Stat
 }
 
 /// List an SLA model's versions
+///
+/// The newest first, each with its own evaluation. `active` marks the one that serves.
 #[utoipa::path(get, path = "/sla/models/{name}/versions", tag = "sla", operation_id = "list_sla_versions",
     params(("name" = String, Path)),
     responses((status = OK, description = "Every version that is kept", body = SlaVersionList)))]
@@ -90,6 +96,8 @@ async fn versions(State(service): Shared, Path(name): Path<String>) -> Result<Js
 }
 
 /// Delete an SLA model's old versions
+///
+/// Keeps the newest `keep` versions and the active one, and deletes the rest for good.
 #[utoipa::path(delete, path = "/sla/models/{name}/versions", tag = "sla", operation_id = "prune_sla_versions",
     params(("name" = String, Path), Pruning),
     responses((status = OK, description = "The versions that were deleted", body = Pruned)))]
@@ -102,6 +110,8 @@ async fn prune(
 }
 
 /// Serve a version of an SLA model
+///
+/// The version answers from the next request on. The others are kept.
 #[utoipa::path(post, path = "/sla/models/{name}/versions/{version}/activate", tag = "sla",
     operation_id = "activate_sla_version", params(("name" = String, Path), ("version" = i32, Path)),
     responses((status = OK, description = "The version that now serves", body = SlaVersion)))]
@@ -113,6 +123,8 @@ async fn activate(
 }
 
 /// Serve the version of an SLA model before the active one
+///
+/// Each call goes one version further back. With no earlier version it gives a 404.
 #[utoipa::path(post, path = "/sla/models/{name}/rollback", tag = "sla", operation_id = "roll_back_sla",
     params(("name" = String, Path)),
     responses((status = OK, description = "The version that now serves", body = SlaVersion)))]

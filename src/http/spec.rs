@@ -27,58 +27,6 @@ const LISTS: [(&str, &str, &str); 8] = [
     ("SlaVersionList", "versions", "SlaVersion"),
 ];
 
-/// For the operations whose handlers give only a summary.
-const DESCRIPTIONS: &[(&str, &str)] = &[
-    ("live", "It needs no token, and touches nothing else. Use it as a liveness probe."),
-    ("list_traces", "By name, each with its size, its period and what was found in its latest upload."),
-    ("show_trace", "Its size, period, columns and targets, and what was found in its latest upload."),
-    (
-        "list_feeds",
-        "Every trace that follows a query or receives remote writes, with its state and last error.",
-    ),
-    ("show_feed", "Its settings, its state, its last error, and this process's counts of samples."),
-    ("list_jobs", "The newest first. For the next page, send the reply's `next` as `before`."),
-    ("show_job", "Poll it until `state` is `succeeded`, `failed` or `cancelled`."),
-    ("list_models", "By name. A model is listed once its first training has succeeded."),
-    (
-        "show_model",
-        "The version that serves: what it forecasts, its segments, and its backtest beside the baselines.",
-    ),
-    ("list_versions", "The newest first, each with its own backtest. `active` marks the one that serves."),
-    ("prune_versions", "Keeps the newest `keep` versions and the active one, and deletes the rest for good."),
-    ("activate_version", "The version answers from the next request on. The others are kept."),
-    ("roll_back", "Each call goes one version further back. With no earlier version it gives a 404."),
-    (
-        "show_upkeep",
-        "When the model is retrained, and how its recent forecasts did against repeating the last value.",
-    ),
-    ("put_upkeep", "Replaces the settings. A field that is left out returns to its default."),
-    ("list_forecasts", "The newest first. A step's `actual` is null until it has been observed."),
-    ("predict_stored", "The same as `POST /predict`, for callers that can only send a GET."),
-    ("list_scalers", "A scaler with no value has an `error`, and does not fail the list."),
-    ("delete_scaler", "Its model and its trace stay. Whatever reads it gets a 404 from then on."),
-    (
-        "put_override",
-        "Until the override expires, the scaler answers its value, whatever the data and bounds.",
-    ),
-    ("delete_override", "The scaler goes back to its policy at once."),
-    ("list_sla_models", "By name. A model is listed once its first training has succeeded."),
-    (
-        "show_sla_model",
-        "The search, the holdout's precision, recall and profit beside the baselines, and importance.",
-    ),
-    (
-        "list_sla_versions",
-        "The newest first, each with its own evaluation. `active` marks the one that serves.",
-    ),
-    (
-        "prune_sla_versions",
-        "Keeps the newest `keep` versions and the active one, and deletes the rest for good.",
-    ),
-    ("activate_sla_version", "The version answers from the next request on. The others are kept."),
-    ("roll_back_sla", "Each call goes one version further back. With no earlier version it gives a 404."),
-];
-
 #[derive(utoipa::OpenApi)]
 #[openapi(
     info(
@@ -118,8 +66,6 @@ pub fn complete(routes: OpenApi) -> OpenApi {
         for operation in
             [&mut item.get, &mut item.post, &mut item.put, &mut item.delete].into_iter().flatten()
         {
-            let described = DESCRIPTIONS.iter().find(|(id, _)| operation.operation_id.as_deref() == Some(id));
-            operation.description = operation.description.take().or(described.map(|&(_, text)| text.into()));
             operation.responses.responses.insert("default".into(), problem.clone().into());
             take_files(operation);
             illustrate(operation, &examples);

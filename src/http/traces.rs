@@ -30,6 +30,8 @@ pub struct TraceList {
 }
 
 /// List traces
+///
+/// By name, each with its size, its period and what was found in its latest upload.
 #[utoipa::path(get, path = "/traces", tag = "traces", operation_id = "list_traces",
     responses((status = OK, description = "The report of each", body = TraceList)))]
 pub async fn list(State(service): Shared) -> Result<Json<TraceList>> {
@@ -37,6 +39,8 @@ pub async fn list(State(service): Shared) -> Result<Json<TraceList>> {
 }
 
 /// Show a trace
+///
+/// Its size, period, columns and targets, and what was found in its latest upload.
 #[utoipa::path(get, path = "/traces/{name}", tag = "traces", operation_id = "show_trace", params(("name" = String, Path)),
     responses((status = OK, description = "Its report", body = Report)))]
 pub async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Json<Report>> {

@@ -9,10 +9,13 @@ use super::extract::{Body, Path, Query};
 use super::jobs::accepted;
 use crate::error::Result;
 use crate::scaling::upkeep::Upkeep;
-use crate::service::upkeep::{KeptPage, KeptQuery, Status};
+use crate::service::kept::{KeptPage, KeptQuery};
+use crate::service::upkeep::Status;
 use crate::store::jobs::Job;
 
 /// Show a model's upkeep
+///
+/// When the model is retrained, and how its recent forecasts did against repeating the last value.
 #[utoipa::path(get, path = "/models/{name}/upkeep", tag = "models", operation_id = "show_upkeep", params(("name" = String, Path)),
     responses((status = OK, description = "Its settings, recent accuracy and drift", body = Status)))]
 pub async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Json<Status>> {
@@ -20,6 +23,8 @@ pub async fn show(State(service): Shared, Path(name): Path<String>) -> Result<Js
 }
 
 /// Set a model's upkeep
+///
+/// Replaces the settings. A field that is left out returns to its default.
 #[utoipa::path(put, path = "/models/{name}/upkeep", tag = "models", operation_id = "put_upkeep",
     params(("name" = String, Path)), request_body = Upkeep,
     responses((status = OK, description = "Its settings, recent accuracy and drift", body = Status)))]
@@ -41,6 +46,8 @@ pub async fn retrain(State(service): Shared, Path(name): Path<String>) -> Result
 }
 
 /// List the forecasts that a model served
+///
+/// The newest first. A step's `actual` is null until it has been observed.
 #[utoipa::path(get, path = "/models/{name}/forecasts", tag = "models", operation_id = "list_forecasts",
     params(("name" = String, Path), KeptQuery),
     responses((status = OK, description = "Each beside what then happened, and their scores", body = KeptPage)))]

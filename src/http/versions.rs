@@ -30,6 +30,8 @@ pub struct Pruned {
 }
 
 /// List a model's versions
+///
+/// The newest first, each with its own backtest. `active` marks the one that serves.
 #[utoipa::path(get, path = "/models/{name}/versions", tag = "models", operation_id = "list_versions",
     params(("name" = String, Path)),
     responses((status = OK, description = "Every version that is kept", body = VersionList)))]
@@ -38,6 +40,8 @@ pub async fn list(State(service): Shared, Path(name): Path<String>) -> Result<Js
 }
 
 /// Delete old versions
+///
+/// Keeps the newest `keep` versions and the active one, and deletes the rest for good.
 #[utoipa::path(delete, path = "/models/{name}/versions", tag = "models", operation_id = "prune_versions",
     params(("name" = String, Path), Pruning),
     responses((status = OK, description = "The versions that were deleted", body = Pruned)))]
@@ -50,6 +54,8 @@ pub async fn prune(
 }
 
 /// Serve a version
+///
+/// The version answers from the next request on. The others are kept.
 #[utoipa::path(post, path = "/models/{name}/versions/{version}/activate", tag = "models",
     operation_id = "activate_version", params(("name" = String, Path), ("version" = i32, Path)),
     responses((status = OK, description = "The version that now serves", body = ModelVersion)))]
@@ -61,6 +67,8 @@ pub async fn activate(
 }
 
 /// Serve the version before the active one
+///
+/// Each call goes one version further back. With no earlier version it gives a 404.
 #[utoipa::path(post, path = "/models/{name}/rollback", tag = "models", operation_id = "roll_back",
     params(("name" = String, Path)),
     responses((status = OK, description = "The version that now serves", body = ModelVersion)))]

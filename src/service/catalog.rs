@@ -10,60 +10,19 @@ use tokio::sync::Notify;
 use super::feeds::{Feed, Live};
 use super::residents::Residents;
 use super::scalers::Scaler;
-use super::{Service, compute, sla};
-use crate::error::{Code, Error, Result};
+use super::slot::{Slot, Snapshot, deleted};
+use super::{compute, sla};
+use crate::error::{Code, Result};
 use crate::forecast::model::Model;
+use crate::store::Store;
 use crate::store::models::Active;
 use crate::store::traces::{Head, StoredUpload};
-use crate::store::{Change, Store};
 use crate::trace::{Data, Trace, Upload, chunk};
 
 /// The backstop for notifications that were missed.
-const POLL: Duration = Duration::from_secs(5);
+pub(super) const POLL: Duration = Duration::from_secs(5);
 /// How long a trace that nothing uses stays in memory.
 const IDLE: Duration = Duration::from_secs(600);
-
-pub struct Snapshot {
-    pub head: Head,
-    pub trace: Trace,
-    /// What makes the trace live, if anything does.
-    pub feed: Option<Arc<Feed>>,
-}
-
-/// Where the latest snapshot of one trace is kept.
-pub struct Slot {
-    snapshot: RwLock<Option<Arc<Snapshot>>>,
-    /// Held while a newer snapshot is being made, so that it is made once.
-    pub writing: tokio::sync::Mutex<()>,
-    used: Mutex<Instant>,
-}
-
-fn deleted() -> Error {
-    Code::NotFound.because("the trace has just been deleted")
-}
-
-impl Slot {
-    pub fn get(&self) -> Option<Arc<Snapshot>> {
-        self.snapshot.read().clone()
-    }
-
-    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
-        self.get().ok_or_else(deleted)
-    }
-
-    /// After an upload, which leaves the feed as it was.
-    pub fn set(&self, head: Head, trace: Trace) -> Arc<Snapshot> {
-        self.replace(Snapshot { head, trace, feed: self.get().and_then(|before| before.feed.clone()) })
-    }
-
-    fn replace(&self, snapshot: Snapshot) -> Arc<Snapshot> {
-        let (snapshot, mut current) = (Arc::new(snapshot), self.snapshot.write());
-        if current.as_ref().is_none_or(|current| current.head.revision < snapshot.head.revision) {
-            *current = Some(snapshot.clone());
-        }
-        snapshot
-    }
-}
 
 /// Tells apart the models whose forecasts are cached.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -160,14 +119,7 @@ impl Catalog {
     }
 
     pub fn slot(&self, id: i64) -> Arc<Slot> {
-        let empty = || {
-            Arc::new(Slot {
-                snapshot: RwLock::default(),
-                writing: Default::default(),
-                used: Mutex::new(Instant::now()),
-            })
-        };
-        let slot = self.traces.lock().entry(id).or_insert_with(empty).clone();
+        let slot = self.traces.lock().entry(id).or_insert_with(Slot::empty).clone();
         *slot.used.lock() = Instant::now();
         slot
     }
@@ -306,41 +258,4 @@ fn replay(mut trace: Option<Trace>, uploads: Vec<(i32, StoredUpload)>) -> Result
         }
     }
     trace.ok_or_else(deleted)
-}
-
-impl Service {
-    /// Follows the changes that other processes make.
-    pub(super) async fn follow(&self) {
-        let (changed, tokens_changed) = (Notify::new(), Notify::new());
-        let listen = async {
-            loop {
-                if let Ok(mut changes) = self.store.listen().await {
-                    while let Ok(change) = changes.next().await {
-                        match change {
-                            Change::Jobs => self.work.notify_one(),
-                            Change::Catalog => changed.notify_one(),
-                            Change::Tokens => tokens_changed.notify_one(),
-                        }
-                    }
-                }
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-        };
-        let refresh = async {
-            loop {
-                _ = tokio::time::timeout(POLL, changed.notified()).await;
-                if let Err(error) = self.catalog.refresh().await {
-                    tracing::warn!("serving from memory: {error}");
-                }
-            }
-        };
-        // Apart from the rest, so that loading a large trace cannot delay a revocation.
-        let refresh_tokens = async {
-            loop {
-                _ = tokio::time::timeout(POLL, tokens_changed.notified()).await;
-                _ = self.access.refresh(&self.store).await;
-            }
-        };
-        tokio::join!(listen, refresh, refresh_tokens);
-    }
 }

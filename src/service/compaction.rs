@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::catalog::Snapshot;
+use super::slot::Snapshot;
 use super::{Service, in_background};
 use crate::error::Result;
 use crate::store::feeds::Compaction;

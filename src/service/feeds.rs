@@ -6,10 +6,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::catalog::{Slot, Snapshot};
 use super::compaction::upload_of;
 use super::intake::Counts;
 use super::polling::Pace;
+use super::slot::{Slot, Snapshot};
 use super::{Service, check_name, compute};
 use crate::error::{Code, Error, Result, listed, quoted, refuse};
 use crate::trace::Data;

@@ -9,9 +9,10 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use tokio::sync::Semaphore;
 
-use super::catalog::{Identity, Served, Snapshot};
+use super::catalog::{Identity, Served};
 use super::clock::Clock;
 use super::compute;
+use super::slot::Snapshot;
 use crate::error::{Error, Result};
 use crate::forecast::fleet::Fleet;
 use crate::forecast::history::History;

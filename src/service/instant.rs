@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{Identity, Served, Slot};
+use super::catalog::{Identity, Served};
+use super::slot::Slot;
 use crate::error::Result;
 use crate::forecast::model::Model;
 use crate::forecast::spec::{Spec, Task};

@@ -6,8 +6,8 @@ use std::ops::Range;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::catalog::Snapshot;
 use super::feeds::{Feed, Live};
+use super::slot::Snapshot;
 use super::{Service, compute};
 use crate::error::{Code, Result};
 use crate::trace::import::prometheus::{RangeSeries, TARGET, series_name};

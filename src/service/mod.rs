@@ -5,13 +5,16 @@ mod ahead;
 mod catalog;
 pub mod clock;
 mod compaction;
+mod cores;
 pub mod feeds;
+mod following;
 mod forecasts;
 pub mod ingest;
 mod inline;
 mod instant;
 pub mod intake;
 pub mod jobs;
+pub mod kept;
 pub mod models;
 mod polling;
 pub mod predict;
@@ -21,11 +24,13 @@ pub mod reply;
 mod residents;
 mod scalers;
 pub mod sla;
+mod slot;
 mod source;
 pub mod telemetry;
 mod threads;
 pub mod traces;
 pub mod upkeep;
+pub mod work;
 
 use std::sync::Arc;
 
@@ -42,9 +47,10 @@ use forecasts::Forecasts;
 use predict::ReplyCache;
 use source::Sources;
 use telemetry::Telemetry;
-pub use threads::{compute, in_background};
+pub use threads::{compute, in_background, runtime};
 
 const MAX_NAME: usize = 100;
+const MAX_PAGE: u16 = 1000;
 
 pub struct Service {
     pub config: Config,
@@ -113,4 +119,12 @@ pub fn check_name(field: &str, name: &str) -> Result<()> {
         refuse!(InvalidField, "`{field}` is {}: use {rule}", quoted(name));
     }
     Ok(())
+}
+
+/// A list's `limit`, checked, or the default.
+fn page_size(limit: Option<u16>) -> Result<u16> {
+    match limit.unwrap_or(100) {
+        limit @ 1..=MAX_PAGE => Ok(limit),
+        _ => refuse!(InvalidField, "`limit` must be from 1 to {MAX_PAGE}"),
+    }
 }

@@ -10,13 +10,15 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::Service;
-use super::catalog::{Identity, Served, Snapshot};
+use super::catalog::{Identity, Served};
+use super::cores::note_call;
 use super::forecasts::{Forecasts, Made};
 use super::inline::{self, InlineHistory, Record};
 use super::instant::Baseline;
 use super::models::{ModelVersion, Version};
 use super::reply::{self, Levels, Rendered};
-use super::threads::{compute, note_call};
+use super::slot::Snapshot;
+use super::threads::compute;
 use crate::error::{Result, refuse};
 use crate::forecast::history::History;
 use crate::trace::export::ReplyFormat;

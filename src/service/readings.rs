@@ -9,10 +9,11 @@ use tokio::time::{Instant, timeout_at};
 use utoipa::ToSchema;
 
 use super::Service;
-use super::catalog::{Served, Snapshot};
+use super::catalog::Served;
+use super::cores::note_call;
 use super::forecasts::Made;
 use super::scalers::Scaler;
-use super::threads::note_call;
+use super::slot::Snapshot;
 use crate::error::{Code, Error, Result, quoted, refuse};
 use crate::forecast::spec::Method;
 use crate::scaling::observation::Observation;

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::catalog::{Catalog, Served, Slot};
+use super::catalog::{Catalog, Served};
 use super::instant::Baseline;
 use super::models::{ModelVersion, Version};
 use super::readings::Status;
+use super::slot::Slot;
 use super::{Service, check_name, compute};
 use crate::error::{Code, Error, Result, quoted, refuse};
 use crate::forecast::spec::Spec;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::catalog::Snapshot;
 use super::ingest::Report;
+use super::slot::Snapshot;
 use super::{Service, check_name, compute};
 use crate::error::{Code, Error, Result, listed, quoted, refuse};
 use crate::store::traces::Head;

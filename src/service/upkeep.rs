@@ -1,18 +1,18 @@
 //! Keeps models fit: stores and scores what they served, retrains them, and promotes the versions that hold up.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Serialize;
+use utoipa::ToSchema;
 
-use super::catalog::{Identity, Served, Snapshot};
+use super::catalog::{Identity, Served};
 use super::models::{ModelVersion, Version};
-use super::reply::Levels;
+use super::slot::Snapshot;
 use super::{Service, compute};
-use crate::error::{Code, Result, refuse};
-use crate::scaling::accuracy::{Accuracy, Kept};
+use crate::error::{Code, Result};
+use crate::scaling::accuracy::Accuracy;
 use crate::scaling::upkeep::{self, Candidate, Comparison, Retraining, Trigger, Upkeep};
 use crate::store::Transaction;
 use crate::store::jobs::{self, Claim, Job, Kind, Subject};
@@ -25,7 +25,6 @@ const KEPT_POINTS: usize = 500_000;
 const SCORED_POINTS: usize = 25_000;
 /// How many times a model is looked at in each window.
 const CHECKS: i64 = 24;
-const MAX_PAGE: u16 = 1000;
 
 /// For each version that serves, where the data ended when it was last looked at, and its scores then.
 #[derive(Default)]
@@ -60,45 +59,11 @@ pub struct Verdict {
     pub comparison: Comparison,
 }
 
-#[derive(Debug, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct KeptQuery {
-    pub series: Option<String>,
-    /// Only forecasts that start at or after this.
-    #[param(inline)]
-    pub from: Option<Time>,
-    /// Only those that start before this.
-    #[param(inline)]
-    pub to: Option<Time>,
-    /// By default 100; at most 1,000.
-    pub limit: Option<u16>,
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-pub struct KeptPage {
-    /// Of the forecasts listed.
-    pub accuracy: Accuracy,
-    pub step: i64,
-    /// The newest first.
-    pub forecasts: Vec<KeptForecast>,
-}
-
-#[derive(Debug, Serialize, ToSchema)]
-pub struct KeptForecast {
-    pub version: i32,
-    pub series: String,
-    pub start: Time,
-    pub quantiles: BTreeMap<String, Vec<f64>>,
-    /// Null where a step has not been observed.
-    pub actual: Vec<Option<f64>>,
-}
-
 /// A trained model that serves.
-struct Tended {
-    active: Active,
-    served: Arc<Served>,
-    snapshot: Arc<Snapshot>,
+pub(super) struct Tended {
+    pub active: Active,
+    pub served: Arc<Served>,
+    pub snapshot: Arc<Snapshot>,
 }
 
 impl Tended {
@@ -110,7 +75,7 @@ impl Tended {
         points / self.served.model.task.horizon
     }
 
-    fn selection(&self) -> Selection<'static> {
+    pub fn selection(&self) -> Selection<'static> {
         let limit = self.forecasts_of(SCORED_POINTS);
         Selection {
             model_id: self.active.id,
@@ -216,7 +181,7 @@ impl Service {
         self.enqueue(Kind::Retraining, subject, &request).await
     }
 
-    async fn tended(&self, name: &str) -> Result<Tended> {
+    pub(super) async fn tended(&self, name: &str) -> Result<Tended> {
         self.models().active(name).await?;
         self.store_kept().await?;
         self.catalog.model(name).and_then(Tended::new).ok_or_else(|| ModelVersion::missing(name))
@@ -237,48 +202,6 @@ impl Service {
     pub async fn retrain(&self, name: &str) -> Result<Job> {
         let model = self.tended(name).await?;
         self.challenge(&model, Trigger::Request, self.store.upkeep(model.active.id).await?.0).await
-    }
-
-    pub async fn kept_forecasts(&self, name: &str, query: KeptQuery) -> Result<KeptPage> {
-        let (model, limit) = (self.tended(name).await?, query.limit.unwrap_or(100));
-        if !(1..=MAX_PAGE).contains(&limit) {
-            refuse!(InvalidField, "`limit` must be from 1 to {MAX_PAGE}");
-        }
-        let origins = query.from.map_or(i64::MIN, |from| from.0)..query.to.map_or(i64::MAX, |to| to.0);
-        // A version that was trained for something else cannot be scored against this one's series.
-        let versions = self.models().versions(name).await?;
-        let subject = |v: &ModelVersion| (v.trace.clone(), v.report.task.target.clone(), v.report.task.step);
-        let own = versions.iter().find(|version| version.version == model.active.version).map(subject);
-        let wanted = Selection {
-            versions: versions.iter().filter(|v| Some(subject(v)) == own).map(|v| v.version).collect(),
-            series: query.series.as_deref(),
-            origins,
-            limit: limit.into(),
-            newest: true,
-            ..model.selection()
-        };
-        let kept = self.store.kept_forecasts(wanted).await?;
-        compute(move || {
-            let (trace, task, levels) = (&model.snapshot.trace, &model.served.model.task, Levels::new(None)?);
-            let show = |kept: Kept| {
-                let (actual, quantiles) =
-                    (kept.actuals(trace, task)?.iter().collect(), levels.of(&kept.quantiles));
-                Ok(KeptForecast {
-                    version: kept.version,
-                    series: kept.series,
-                    start: Time(kept.origin),
-                    quantiles,
-                    actual,
-                })
-            };
-            let accuracy = Accuracy::of(&kept, trace, task)?;
-            Ok(KeptPage {
-                accuracy,
-                step: task.step,
-                forecasts: kept.into_iter().map(show).collect::<Result<_>>()?,
-            })
-        })
-        .await
     }
 }
 

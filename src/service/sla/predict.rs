@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 
 use super::SlaVersion;
 use crate::error::{Error, Result};
-use crate::service::catalog::{Slot, Snapshot};
 use crate::service::models::Version;
+use crate::service::slot::{Slot, Snapshot};
 use crate::service::{Service, compute};
 use crate::sla::applicants::Applicant;
 use crate::sla::history::History;
