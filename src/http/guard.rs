@@ -4,17 +4,20 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{MatchedPath, Request};
-use axum::http::Method;
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::uri::Authority;
+use axum::http::{HeaderName, Method};
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tower_http::validate_request::ValidateRequestHeaderLayer;
 
-use super::keda;
+use super::{keda, upload};
 use crate::error::{Result, refuse};
 use crate::service::Service;
 use crate::service::access::{Access, Scope};
+
+const FETCH_SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
+const FETCH_DEST: HeaderName = HeaderName::from_static("sec-fetch-dest");
 
 #[allow(clippy::result_large_err, reason = "the layer takes a whole response as its refusal")]
 pub fn layer(
@@ -30,7 +33,7 @@ fn scopes(method: &Method, route: &str) -> &'static [Scope] {
     match (method.as_str(), route) {
         ("GET" | "HEAD", "/predict" | "/scalers" | "/scalers/{name}" | "/metrics")
         | ("POST", "/predict" | "/sla/predict") => &[Scope::Predict, Scope::Read],
-        ("POST", "/traces" | "/traces/{name}/records" | "/traces/{name}/write") => &[Scope::Ingest],
+        _ if upload::is_one(method, route) => &[Scope::Ingest],
         ("GET" | "HEAD", _) => &[Scope::Read],
         _ => &[],
     }
@@ -87,9 +90,9 @@ fn is_local(request: &Request) -> Result<()> {
 
 /// Another site's page can make the browser call the service. It may only link to it.
 fn is_unforged(request: &Request) -> Result<()> {
-    let header = |name: &str| request.headers().get(name).map(|value| value.as_bytes());
-    let is_link = request.method() == Method::GET && header("sec-fetch-dest") == Some(b"document");
-    let is_own = match (header("sec-fetch-site"), header(ORIGIN.as_str())) {
+    let header = |name: HeaderName| request.headers().get(name).map(|value| value.as_bytes());
+    let is_link = || request.method() == Method::GET && header(FETCH_DEST) == Some(b"document");
+    let is_own = match (header(FETCH_SITE), header(ORIGIN)) {
         (Some(site), _) => site == b"same-origin" || site == b"none",
         (None, Some(origin)) => {
             let named = origin.strip_prefix(b"http://").or(origin.strip_prefix(b"https://"));
@@ -97,7 +100,7 @@ fn is_unforged(request: &Request) -> Result<()> {
         }
         (None, None) => true,
     };
-    if !is_own && !is_link {
+    if !is_own && !is_link() {
         refuse!(Forbidden, "pages from another Origin may call the service only with a Bearer token");
     }
     Ok(())

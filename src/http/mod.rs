@@ -30,6 +30,7 @@ use axum::http::{Method, Uri};
 use axum::response::IntoResponse;
 use tower::layer::layer_fn;
 use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::timeout::RequestBodyTimeoutLayer;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -44,7 +45,12 @@ type Shared = State<Arc<Service>>;
 type Routes = OpenApiRouter<Arc<Service>>;
 
 fn routes(config: &Config) -> (Router<Arc<Service>>, OpenApi) {
-    let requests = Routes::new()
+    let uploads = Routes::new()
+        .routes(routes!(upload::create))
+        .routes(routes!(upload::append))
+        .routes(routes!(feeds::write))
+        .route_layer(RequestBodyTimeoutLayer::new(config.timeout()));
+    let (router, api) = Routes::new()
         .routes(routes!(predict::by_post, predict::by_get))
         .routes(routes!(traces::list))
         .routes(routes!(traces::show, traces::delete))
@@ -68,21 +74,15 @@ fn routes(config: &Config) -> (Router<Arc<Service>>, OpenApi) {
         .routes(routes!(scalers::put_override, scalers::delete_override))
         .routes(routes!(scalers::replay_scaler))
         .routes(routes!(scalers::replay_trace))
-        .merge(sla::routes())
-        .merge(dashboard::routes());
-    let uploads = Routes::new()
-        .routes(routes!(upload::create))
-        .routes(routes!(upload::append))
-        .routes(routes!(feeds::write));
-    // With a limit of their own, so that a flood of other requests cannot stop an autoscaler.
-    let scalers = Routes::new()
         .routes(routes!(scalers::list))
         .routes(routes!(scalers::put, scalers::read, scalers::delete))
-        .routes(routes!(metrics::read));
-    let limited = limits::on_requests(requests, config).merge(limits::on_requests(scalers, config));
-    // Probes must be answered under any load.
-    let probes = Routes::new().routes(routes!(health::live)).routes(routes!(health::ready));
-    let (router, api) = limited.merge(limits::on_uploads(uploads, config)).merge(probes).split_for_parts();
+        .routes(routes!(metrics::read))
+        .routes(routes!(health::live))
+        .routes(routes!(health::ready))
+        .merge(sla::routes())
+        .merge(dashboard::routes())
+        .merge(uploads)
+        .split_for_parts();
     (router, spec::complete(api))
 }
 
@@ -113,6 +113,7 @@ pub fn router(service: Arc<Service>) -> Router {
             CatchPanicLayer::custom(|_| Error::internal("a request panicked").into_response()),
             guard::layer(service.clone()),
             DefaultBodyLimit::max(service.config.max_request_bytes()),
+            limits::layer(&service.config),
         ))
         .with_state(service)
 }

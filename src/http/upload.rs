@@ -9,7 +9,7 @@ use axum::Json;
 use axum::body::{Body, BodyDataStream};
 use axum::extract::State;
 use axum::http::header::{CONTENT_TYPE, LOCATION};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt};
@@ -21,6 +21,11 @@ use crate::error::{Code, Result, quoted, refuse};
 use crate::service::compute;
 use crate::service::ingest::Report;
 use crate::trace::import::{Import, Importer, Options};
+
+/// Whether a route takes data in. Those have a scope and a limit of their own.
+pub fn is_one(method: &Method, route: &str) -> bool {
+    method == Method::POST && matches!(route, "/traces" | "/traces/{name}/records" | "/traces/{name}/write")
+}
 
 /// Upload a trace
 ///

@@ -69,3 +69,15 @@ fn each_limit_gives_a_refusal_under_a_memory_cap() {
     drop(held);
     eventually("requests are taken again", || (server.get("/traces").status == 200).then_some(()));
 }
+
+#[test]
+fn request_that_outlasts_its_time_is_refused_and_gives_up_its_place() {
+    let server = Server::with(&[("TRACECAST_MAX_REQUESTS", "1"), ("TRACECAST_TIMEOUT_SECONDS", "1")]);
+    let mut stalled = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    let head = "POST /predict HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: 9\r\n\r\n";
+    stalled.write_all(head.as_bytes()).unwrap();
+    let mut reply = String::new();
+    stalled.read_to_string(&mut reply).unwrap();
+    assert!(reply.starts_with("HTTP/1.1 503") && reply.contains("timed_out"), "{reply}");
+    server.get("/traces").expect(200);
+}
